@@ -17,6 +17,7 @@
 #include "build/steps.h"
 #include "capture/ddl.h"
 #include "catalog/models.h"
+#include "catalog/roles.h"
 #include "run/failure.h"
 #include "run/leftovers.h"
 
@@ -27,6 +28,7 @@ PGDLLEXPORT void incmodel_failure_worker(Datum argument);
 PGDLLEXPORT void incmodel_build_worker(Datum argument);
 PG_FUNCTION_INFO_V1(incmodel_track_drop);
 PG_FUNCTION_INFO_V1(incmodel_guard_catalog);
+PG_FUNCTION_INFO_V1(incmodel_role_in);
 
 void
 _PG_init(void)
@@ -71,6 +73,12 @@ incmodel_guard_catalog(PG_FUNCTION_ARGS)
 				errmsg("permission denied for table %s", RelationGetRelationName(table)),
 				errhint("Only the extension's routines change its tables."));
 	return PointerGetDatum(NULL);
+}
+
+Datum
+incmodel_role_in(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_OID(catalog_read_role(PG_GETARG_CSTRING(0)));
 }
 
 void

@@ -21,27 +21,23 @@
 #include "base/sql.h"
 #include "build/build.h"
 #include "build/graph.h"
+#include "catalog/version.h"
 #include "model/json.h"
 #include "run/define.h"
 #include "run/inspect.h"
 #include "run/project.h"
 #include "run/run.h"
 
-PG_FUNCTION_INFO_V1(incmodel_register);
-PG_FUNCTION_INFO_V1(incmodel_run);
-PG_FUNCTION_INFO_V1(incmodel_full_refresh);
-PG_FUNCTION_INFO_V1(incmodel_build);
-PG_FUNCTION_INFO_V1(incmodel_build_due);
-PG_FUNCTION_INFO_V1(incmodel_edges);
-PG_FUNCTION_INFO_V1(incmodel_set_defaults);
-PG_FUNCTION_INFO_V1(incmodel_register_source);
-PG_FUNCTION_INFO_V1(incmodel_register_macros);
-PG_FUNCTION_INFO_V1(incmodel_drop);
-PG_FUNCTION_INFO_V1(incmodel_compile);
-PG_FUNCTION_INFO_V1(incmodel_explain);
-PG_FUNCTION_INFO_V1(incmodel_test);
-PG_FUNCTION_INFO_V1(incmodel_verify);
-PG_FUNCTION_INFO_V1(incmodel_set_watermark);
+/* Begins the definition of a routine, which refuses to work on the catalog of another version. */
+#define ROUTINE(name)                                                                              \
+	static Datum name##_body(PG_FUNCTION_ARGS);                                                    \
+	PG_FUNCTION_INFO_V1(name);                                                                     \
+	Datum name(PG_FUNCTION_ARGS)                                                                   \
+	{                                                                                              \
+		catalog_check_version();                                                                   \
+		return name##_body(fcinfo);                                                                \
+	}                                                                                              \
+	static Datum name##_body(PG_FUNCTION_ARGS)
 
 static char *
 required_text(FunctionCallInfo fcinfo, int number, const char *name)
@@ -145,8 +141,7 @@ argument_to_option(FunctionCallInfo fcinfo, int number)
 	return template_string(text);
 }
 
-Datum
-incmodel_register(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_register)
 {
 	static const char *const options[] = {"unique_key", "strategy", "watermark", "lookback",
 										  "on_schema_change"};
@@ -194,8 +189,7 @@ return_run(FunctionCallInfo fcinfo, RunResult result)
 	return_row(fcinfo, values, NULL);
 }
 
-Datum
-incmodel_run(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_run)
 {
 	RunRequest request = {
 		.full_refresh = optional_bool(fcinfo, 1, false),
@@ -217,8 +211,7 @@ may_commit(FunctionCallInfo fcinfo)
 		   !castNode(CallContext, fcinfo->context)->atomic && !IsSubTransaction();
 }
 
-Datum
-incmodel_full_refresh(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_full_refresh)
 {
 	RunRequest request = {
 		.full_refresh = true,
@@ -246,8 +239,7 @@ check_may_commit(FunctionCallInfo fcinfo, const char *procedure)
 	PreventCommandIfReadOnly("a build");
 }
 
-Datum
-incmodel_build(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_build)
 {
 	int workers = PG_ARGISNULL(5) ? 1 : PG_GETARG_INT32(5);
 	RunRequest request = {
@@ -270,8 +262,7 @@ incmodel_build(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-Datum
-incmodel_build_due(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_build_due)
 {
 	RunRequest request = {.gives_way = true, .invocation = this_invocation()};
 
@@ -280,8 +271,7 @@ incmodel_build_due(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-Datum
-incmodel_edges(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_edges)
 {
 	ListCell *cell;
 
@@ -302,15 +292,13 @@ incmodel_edges(PG_FUNCTION_ARGS)
 	return (Datum) 0;
 }
 
-Datum
-incmodel_set_defaults(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_set_defaults)
 {
 	project_set_defaults(optional_jsonb(fcinfo, 0), optional_text(fcinfo, 1));
 	PG_RETURN_VOID();
 }
 
-Datum
-incmodel_register_source(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_register_source)
 {
 	TypedValue relation = optional_value(fcinfo, 2);
 
@@ -321,15 +309,13 @@ incmodel_register_source(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-Datum
-incmodel_register_macros(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_register_macros)
 {
 	project_add_macros(required_text(fcinfo, 0, "source"));
 	PG_RETURN_VOID();
 }
 
-Datum
-incmodel_drop(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_drop)
 {
 	define_drop(model_name(fcinfo), optional_bool(fcinfo, 1, false),
 				optional_bool(fcinfo, 2, false));
@@ -344,16 +330,14 @@ inspected_request(FunctionCallInfo fcinfo)
 						.invocation = this_invocation()};
 }
 
-Datum
-incmodel_compile(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_compile)
 {
 	RunRequest request = inspected_request(fcinfo);
 
 	PG_RETURN_TEXT_P(cstring_to_text(inspect_compile(model_name(fcinfo), &request)));
 }
 
-Datum
-incmodel_explain(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_explain)
 {
 	RunRequest request = inspected_request(fcinfo);
 	const char *line = inspect_explain(model_name(fcinfo), &request);
@@ -368,8 +352,7 @@ incmodel_explain(PG_FUNCTION_ARGS)
 	return (Datum) 0;
 }
 
-Datum
-incmodel_test(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_test)
 {
 	List *results = inspect_test(model_name(fcinfo));
 	ListCell *cell;
@@ -386,8 +369,7 @@ incmodel_test(PG_FUNCTION_ARGS)
 	return (Datum) 0;
 }
 
-Datum
-incmodel_verify(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_verify)
 {
 	Verification result = inspect_verify(model_name(fcinfo));
 	Datum values[] = {Int64GetDatum(result.missing_rows), Int64GetDatum(result.extra_rows),
@@ -399,8 +381,7 @@ incmodel_verify(PG_FUNCTION_ARGS)
 	return (Datum) 0;
 }
 
-Datum
-incmodel_set_watermark(PG_FUNCTION_ARGS)
+ROUTINE(incmodel_set_watermark)
 {
 	define_watermark(model_name(fcinfo), argument_type(fcinfo, 1), fcinfo->args[1]);
 	PG_RETURN_VOID();

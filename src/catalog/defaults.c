@@ -5,12 +5,14 @@
 #include "postgres.h"
 
 #include "catalog/defaults.h"
+#include "catalog/roles.h"
 #include "catalog/statement.h"
 
 List *
 catalog_load_defaults(Oid owner)
 {
-	static Statement load = {"SELECT schema_name, config FROM incmodel.defaults WHERE owner = $1"};
+	static Statement load = {
+		"SELECT DISTINCT schema_name, config FROM incmodel.defaults WHERE owner = $1 ORDER BY schema_name"};
 	uint64 count = STATEMENT_EXECUTE(&load, argument_oid(owner));
 	List *all = NIL;
 
@@ -19,6 +21,11 @@ catalog_load_defaults(Oid owner)
 		StoredDefaults *stored = palloc(sizeof(StoredDefaults));
 
 		*stored = (StoredDefaults){result_text(row, "schema_name"), result_jsonb(row, "config")};
+		if (all != NIL && strcmp(((StoredDefaults *) llast(all))->schema, stored->schema) == 0)
+			catalog_refuse_rivals(stored->schema[0] != '\0'
+									  ? psprintf("the defaults for schema %s", stored->schema)
+									  : "the defaults",
+								  "incmodel_set_defaults");
 		all = lappend(all, stored);
 	}
 	return all;
@@ -29,12 +36,12 @@ catalog_store_defaults(Oid owner, const char *schema, const Jsonb *config)
 {
 	static Statement remove = {
 		"DELETE FROM incmodel.defaults WHERE owner = $1 AND schema_name = $2"};
-	static Statement store = {"INSERT INTO incmodel.defaults VALUES ($1, $2, $3) "
-							  "ON CONFLICT (owner, schema_name) DO UPDATE SET config = $3"};
+	static Statement store = {
+		"INSERT INTO incmodel.defaults (owner, schema_name, config) VALUES ($1, $2, $3)"};
 
-	if (config == NULL)
-		STATEMENT_EXECUTE(&remove, argument_oid(owner), argument_text(schema));
-	else
+	catalog_lock_entries(owner);
+	STATEMENT_EXECUTE(&remove, argument_oid(owner), argument_text(schema));
+	if (config != NULL)
 		STATEMENT_EXECUTE(&store, argument_oid(owner), argument_text(schema),
 						  argument_jsonb(config));
 }

@@ -5,13 +5,14 @@
 #include "postgres.h"
 
 #include "catalog/macros.h"
+#include "catalog/roles.h"
 #include "catalog/statement.h"
 
 List *
 catalog_load_macros(Oid owner)
 {
 	static Statement load = {
-		"SELECT macro_name, source FROM incmodel.macro WHERE owner = $1 ORDER BY macro_name"};
+		"SELECT DISTINCT macro_name, source FROM incmodel.macro WHERE owner = $1 ORDER BY macro_name"};
 	uint64 count = STATEMENT_EXECUTE(&load, argument_oid(owner));
 	List *macros = NIL;
 
@@ -20,6 +21,8 @@ catalog_load_macros(Oid owner)
 		StoredMacro *macro = palloc(sizeof(StoredMacro));
 
 		*macro = (StoredMacro){result_text(row, "macro_name"), result_text(row, "source")};
+		if (macros != NIL && strcmp(((StoredMacro *) llast(macros))->name, macro->name) == 0)
+			catalog_refuse_rivals(psprintf("macro %s", macro->name), "incmodel_register_macros");
 		macros = lappend(macros, macro);
 	}
 	return macros;
@@ -28,10 +31,10 @@ catalog_load_macros(Oid owner)
 void
 catalog_store_macros(Oid owner, const List *names, const List *sources)
 {
-	/* In order, so that two deploys of one file cannot deadlock. */
-	static Statement store = {"INSERT INTO incmodel.macro SELECT $1, m.* FROM unnest($2, $3) m "
-							  "ORDER BY 2 ON CONFLICT (owner, macro_name) "
-							  "DO UPDATE SET source = excluded.source"};
+	static Statement store = {
+		"WITH old AS (DELETE FROM incmodel.macro WHERE owner = $1 AND macro_name = ANY ($2)) "
+		"INSERT INTO incmodel.macro (owner, macro_name, source) SELECT $1, m.* FROM unnest($2, $3) m"};
 
+	catalog_lock_entries(owner);
 	STATEMENT_EXECUTE(&store, argument_oid(owner), argument_texts(names), argument_texts(sources));
 }

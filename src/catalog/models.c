@@ -13,7 +13,7 @@
 #define SELECT_IDENTITY                                                                            \
 	"SELECT model_id, schema_name, model_name, owner, target, target_schema, target_name, "        \
 	"config ->> 'event_time' AS event_time FROM incmodel.definition "
-#define GRANTEE_IDS "grantees::int8[] AS grantee_ids"
+#define GRANTEE_IDS "grantees::oid[]::int8[] AS grantee_ids"
 
 static Model *
 read_identity(uint64 row)

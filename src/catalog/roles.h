@@ -11,4 +11,16 @@
  */
 extern void catalog_forget_role(Oid role);
 
+/*
+ * The role that a dump names.  One that does not exist here is the current user, who also gets that
+ * role's tables.
+ */
+extern Oid catalog_read_role(const char *spelling);
+
+/* Taken to store a source, macros or defaults, since no unique index keeps their names apart. */
+extern void catalog_lock_entries(Oid role);
+
+/* For two different things of one name, which only a restore can give a role. */
+extern void catalog_refuse_rivals(const char *what, const char *routine);
+
 #endif

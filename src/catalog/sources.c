@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/roles.h"
 #include "catalog/sources.h"
 #include "catalog/statement.h"
 
@@ -11,7 +12,9 @@ List *
 catalog_find_sources(const char *source_name, const char *table_name)
 {
 	static Statement find = {
-		"SELECT owner, relation, event_time FROM incmodel.source "
+		"SELECT owner, relation, event_time, "
+		"count(*) OVER (PARTITION BY source_name, table_name, owner) > 1 AS has_rival "
+		"FROM (SELECT DISTINCT source_name, table_name, owner, relation, event_time FROM incmodel.source) s "
 		"WHERE lower(source_name) = lower($1) AND lower(table_name) = lower($2) "
 		"ORDER BY (source_name, table_name) <> ($1, $2), source_name, table_name, owner"};
 	uint64 count = STATEMENT_EXECUTE(&find, argument_text(source_name), argument_text(table_name));
@@ -22,7 +25,7 @@ catalog_find_sources(const char *source_name, const char *table_name)
 		Source *source = palloc(sizeof(Source));
 
 		*source = (Source){result_oid(row, "owner"), result_text(row, "relation"),
-						   result_text(row, "event_time")};
+						   result_text(row, "event_time"), result_bool(row, "has_rival")};
 		sources = lappend(sources, source);
 	}
 	return sources;
@@ -33,14 +36,13 @@ catalog_store_source(const char *source_name, const char *table_name, const Sour
 {
 	static Statement remove = {
 		"DELETE FROM incmodel.source WHERE source_name = $1 AND table_name = $2 AND owner = $3"};
-	static Statement store = {"INSERT INTO incmodel.source VALUES ($1, $2, $3, $4, $5) "
-							  "ON CONFLICT (source_name, table_name, owner) "
-							  "DO UPDATE SET relation = $4, event_time = $5"};
+	static Statement store = {
+		"INSERT INTO incmodel.source (source_name, table_name, owner, relation, event_time) VALUES ($1, $2, $3, $4, $5)"};
 
-	if (source->relation == NULL)
-		STATEMENT_EXECUTE(&remove, argument_text(source_name), argument_text(table_name),
-						  argument_oid(source->owner));
-	else
+	catalog_lock_entries(source->owner);
+	STATEMENT_EXECUTE(&remove, argument_text(source_name), argument_text(table_name),
+					  argument_oid(source->owner));
+	if (source->relation != NULL)
 		STATEMENT_EXECUTE(&store, argument_text(source_name), argument_text(table_name),
 						  argument_oid(source->owner), argument_text(source->relation),
 						  argument_text(source->event_time));

@@ -12,6 +12,7 @@ typedef struct Source
 	Oid owner;
 	const char *relation;	/* an SQL name */
 	const char *event_time; /* may be NULL */
+	bool has_rival;			/* see catalog_refuse_rivals() */
 } Source;
 
 /* Every role's Source of these names, ignoring case; exact matches first. */

@@ -19,6 +19,7 @@
 
 #include "base/role.h"
 #include "base/text.h"
+#include "catalog/roles.h"
 #include "catalog/sources.h"
 #include "model/json.h"
 #include "model/names.h"
@@ -238,6 +239,9 @@ relations_source(const char *source_name, const char *table_name)
 
 	if (source == NULL)
 		return relations_find((ModelName){source_name, table_name});
+	if (source->has_rival)
+		catalog_refuse_rivals(psprintf("source %s.%s", source_name, table_name),
+							  "incmodel_register_source");
 	referent = relations_find(names_parse(source->relation));
 	referent.event_time = source->event_time;
 	return referent;

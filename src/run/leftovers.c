@@ -16,6 +16,7 @@
 
 #include "catalog/captures.h"
 #include "catalog/roles.h"
+#include "catalog/version.h"
 #include "model/access.h"
 #include "run/define.h"
 #include "run/leftovers.h"
@@ -36,6 +37,7 @@ forget_role(Oid role)
 
 		if (access_owner(model) != role)
 			continue;
+		catalog_check_version();
 		ereport(NOTICE, errmsg("drop cascades to model %s", name));
 		define_drop(name, false, true);
 	}

@@ -1,24 +1,24 @@
 #!/usr/bin/perl
-# From each version that can be installed, ALTER EXTENSION UPDATE gives the catalog of a fresh
-# installation, and the models carry on.
+# What the last release stored opens whole: in place with ALTER EXTENSION UPDATE, and from its dump.
 use strict;
 use warnings FATAL => 'all';
 
-use IncmodelTest qw(new_node sql run_counts equals_query);
+use File::Compare qw(compare);
+use IncmodelTest qw(new_node sql messages_of run_counts equals_query register_followers followers_follow);
+use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = new_node('main');
-$node->start;
+plan skip_all => 'the last release is built from git, and this is no clone' if !$ENV{INCMODEL_RELEASE_INSTALL};
 
-# One line for each thing that an update script could forget.
+# One line for each thing that could depend on how the catalog came to be.
 my $CATALOG = <<'SQL';
 WITH extension AS (SELECT * FROM pg_extension WHERE extname = 'incmodel'),
 member AS (SELECT classid, objid FROM pg_depend, extension e WHERE refobjid = e.oid AND deptype = 'e'),
 relation AS (SELECT * FROM pg_class WHERE relnamespace = 'incmodel'::regnamespace)
 SELECT concat_ws(' ', pg_describe_object(classid, objid, 0), obj_description(objid, classid::regclass::name)) FROM member
 UNION ALL SELECT concat_ws(' ', pg_get_functiondef(oid), proacl) FROM pg_proc, member WHERE oid = objid AND classid = tableoid
-UNION ALL SELECT concat_ws(' ', relname, relkind, relpersistence, relreplident, relacl, reloptions, pg_get_viewdef(oid),
-                           pg_get_indexdef(oid)) FROM relation
+UNION ALL SELECT concat_ws(' ', relname, relkind, relpersistence, relreplident, reloptions, pg_get_viewdef(oid), pg_get_indexdef(oid),
+                           ARRAY(SELECT a FROM aclexplode(relacl) a WHERE grantee <> relowner)) FROM relation
 UNION ALL SELECT concat_ws(' ', relname, row_number() OVER (PARTITION BY attrelid ORDER BY attnum), attname,
                            format_type(atttypid, atttypmod), attcollation::regcollation, attnotnull, attacl,
                            (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum)))
@@ -30,22 +30,89 @@ UNION ALL SELECT concat_ws(' ', 'schema', nspacl) FROM pg_namespace WHERE nspnam
 ORDER BY 1
 SQL
 
-# Only what the first release had.
 my $MODELS = <<'SQL';
+CREATE ROLE analyst;
+CREATE ROLE reader;
+GRANT CREATE ON SCHEMA public TO analyst;
+SET ROLE analyst;
 CREATE TABLE src AS SELECT id, date '2024-01-01' + id AS day, 1 AS v FROM generate_series(1, 5) id;
-SELECT incmodel_register_macros('{% macro everything() %} SELECT * FROM src {% endmacro %}');
-SELECT incmodel_set_defaults('{"vars": {"least": 0}}');
+SELECT incmodel_register_macros('{% macro everything() %} SELECT * FROM {{ source("raw", "rows") }} {% endmacro %}');
+SELECT incmodel_register_source('raw', 'rows', 'src');
+SELECT incmodel_set_defaults('{"vars": {"least": 0}, "grants": {"select": ["reader", "public"]}}');
 SELECT incmodel_register('merged', '{{ everything() }} WHERE id > {{ var("least") }}', 'id', watermark => 'id');
-SELECT incmodel_register('tracked', 'TABLE src', config => '{"track_changes": true}');
-SELECT incmodel_register('audit', 'SELECT id, _change_type FROM {{ stream("src") }}');
-SELECT incmodel_run(m) FROM unnest('{merged,tracked,audit}'::text[]) m;
+SELECT incmodel_register('appended', 'TABLE src', strategy => 'append', watermark => 'id');
+SELECT incmodel_register('replaced', 'TABLE src', 'id', 'delete+insert', 'id');
+SELECT incmodel_register('overwritten', 'TABLE src', strategy => 'insert_overwrite', watermark => 'id',
+    config => '{"partition_by": {"field": "day", "data_type": "date", "granularity": "day"}}');
 SELECT incmodel_register('batched', 'TABLE src', strategy => 'microbatch', config => '{"event_time": "day", "batch_size": "year"}');
-SELECT incmodel_run('batched');
+SELECT incmodel_register('tracked', 'TABLE src', config => '{"track_changes": true}');
+SELECT incmodel_register('copied', 'TABLE src', config => '{"materialized": "table",
+    "post_hook": "CREATE INDEX IF NOT EXISTS copied_v ON {{ this }} (v)",
+    "constraints": [{"type": "foreign_key", "columns": ["id"], "to": "ref(''ids'')", "to_columns": ["id"]}]}');
+CREATE TABLE ids (id int PRIMARY KEY);
+INSERT INTO ids SELECT generate_series(1, 9);
+SELECT incmodel_register('viewed', 'TABLE src');
+SELECT incmodel_register('inlined', 'TABLE src', config => '{"materialized": "ephemeral"}');
+SELECT incmodel_register('inlining', 'SELECT * FROM {{ ref("inlined") }}');
+SELECT incmodel_register('tracked_inlining', 'SELECT * FROM {{ ref("inlined") }}', config => '{"track_changes": true}');
+CALL incmodel_build();
+SELECT incmodel_register('unbuilt', 'TABLE src', 'id');
 INSERT INTO src VALUES (6, '2024-02-01', 1);
+RESET ROLE;
+
+CREATE VIEW my_status AS SELECT model, owner FROM incmodel.models UNION ALL SELECT macro, owner FROM incmodel.macros;
+CREATE TABLE events (id int PRIMARY KEY, kind text, v int);
+INSERT INTO events VALUES (1, 'a', 1), (2, 'b', 2);
 SQL
 
-sql($node, 'CREATE EXTENSION incmodel');
-my $fresh = sql($node, $CATALOG);
+my $STORED = <<'SQL';
+SELECT model, schema, target, owner, query, watermark_value, last_status FROM incmodel.models ORDER BY 1;
+SELECT * FROM incmodel.runs ORDER BY run_id;
+SELECT * FROM incmodel.batches ORDER BY batch_start;
+TABLE incmodel.macros;
+TABLE incmodel.default_options;
+SELECT * FROM my_status ORDER BY 1;
+SQL
+
+sub carries_on
+{
+	my ($node, $new_rows, $change_count) = @_;
+	my $how = $node->name;
+
+	is(run_counts($node, $_), "incremental +$new_rows ~0 -0", "$how: $_ loads just the new rows")
+	  for qw(merged appended replaced overwritten tracked);
+	is(run_counts($node, 'batched'), 'incremental +0 ~0 -0', "$how: batched does not redo its old windows");
+	followers_follow($node, 'events', $change_count, $how);
+	sql($node, 'CALL incmodel_build()');
+	equals_query($node, $_, 'TABLE src', "$how: $_ is right")
+	  for qw(merged appended replaced overwritten tracked copied viewed inlining tracked_inlining unbuilt);
+	is(sql($node, 'SET ROLE reader; SELECT count(*) FROM merged'), 5 + $new_rows, "$how: the grants stand");
+	is(sql($node, q{SELECT count(*) FROM pg_constraint WHERE conrelid = 'copied'::regclass AND contype = 'f'}),
+		1, "$how: a declared constraint is there once");
+	return;
+}
+
+my $old = new_node('release', install_path => $ENV{INCMODEL_RELEASE_INSTALL});
+my $script = 'extension/incmodel--0.1.0.sql';
+is(compare($old->config_data('--sharedir') . "/$script", "sql/$script"), 0, 'the released script is unchanged');
+
+$old->start;
+sql($old, "CREATE EXTENSION incmodel; $MODELS");
+is(sql($old, q{SELECT extversion FROM pg_extension WHERE extname = 'incmodel'}), '0.1.0', 'the release has stored the models');
+register_followers($old, 'events');
+sql($old, 'UPDATE events SET v = 3 WHERE id = 1; DELETE FROM events WHERE id = 2');
+my $stored = sql($old, $STORED);
+my $dump = $old->basedir . '/release.dump';
+$old->command_ok([ 'pg_dump', '-Fc', '-f', $dump, 'postgres' ], 'pg_dump of the release');
+$old->stop;
+
+my $restored = new_node('restored');
+$restored->start;
+sql($restored, 'CREATE ROLE analyst; CREATE ROLE reader');
+$restored->command_ok([ 'pg_restore', '--exit-on-error', '-d', 'postgres', $dump ], 'a plain pg_restore');
+is(sql($restored, $STORED), $stored, 'restored: all that was stored is there');
+carries_on($restored, 1, 5);
+my $fresh = sql($restored, $CATALOG);
 
 for my $change (
 	'ALTER TABLE incmodel.progress ALTER mark SET DEFAULT 1',
@@ -54,21 +121,38 @@ for my $change (
 	'ALTER FUNCTION incmodel_test(text) STRICT',
 	'CREATE INDEX ON incmodel.run_log (status)')
 {
-	isnt(sql($node, "BEGIN; $change; $CATALOG; ROLLBACK"), $fresh, "the comparison notices $change");
+	isnt(sql($restored, "BEGIN; $change; $CATALOG; ROLLBACK"), $fresh, "the comparison notices $change");
 }
 
-my @versions = split /\n/, sql($node, "SELECT version FROM pg_available_extension_versions WHERE name = 'incmodel'");
-ok((grep { $_ eq '0.1.0' } @versions), 'the first release can still be installed');
+# The same files, under a server that finds the new library.
+my $updated = PostgreSQL::Test::Cluster->new('updated');
+rename $old->data_dir, $updated->data_dir or die "cannot move the data directory: $!\n";
+$updated->append_conf('postgresql.conf', 'port = ' . $updated->port);
+$updated->start;
 
-for my $version (@versions)
+is( messages_of(
+		$updated, q{INSERT INTO src VALUES (7, '2024-02-02', 1)}, q{INSERT INTO events VALUES (3, 'c', 3)},
+		'ALTER TABLE events ADD note text', 'ALTER TABLE events DROP note', 'CREATE TABLE spare (id int)',
+		'ALTER TABLE spare ENABLE ROW LEVEL SECURITY', 'DROP TABLE spare', 'CREATE ROLE passer', 'DROP OWNED BY passer'),
+	'', 'before the update, writers and DDL go on');
+is(sql($updated, q{SELECT pending_changes FROM incmodel.models WHERE model = 'tracked'}), 2, 'and their changes are logged');
+
+for my $statement (
+	q{SELECT incmodel_register('new', 'SELECT 1')}, q{SELECT incmodel_set_watermark('merged', 1)},
+	(map { "SELECT incmodel_$_('merged')" } qw(run drop compile explain test verify)),
+	q{CALL incmodel_full_refresh('merged')}, 'CALL incmodel_build()', 'CALL incmodel_build_due()',
+	q{SELECT incmodel_set_defaults('{}')}, q{SELECT incmodel_register_macros('')},
+	q{SELECT incmodel_register_source('a', 'b', 'src')}, 'TABLE incmodel.dependencies', 'DROP OWNED BY analyst')
 {
-	sql($node, "DROP EXTENSION incmodel; DROP SCHEMA public CASCADE; CREATE SCHEMA public");
-	sql($node, "CREATE EXTENSION incmodel VERSION '$version'; $MODELS; ALTER EXTENSION incmodel UPDATE");
-
-	is(sql($node, $CATALOG), $fresh, "$version: the updated catalog equals a fresh one");
-	is(run_counts($node, $_), 'incremental +1 ~0 -0', "$version: $_ loads just the new row") for qw(merged tracked audit);
-	is(run_counts($node, 'batched'), 'incremental +0 ~0 -0', "$version: batched does not redo its old windows");
-	equals_query($node, $_, 'TABLE src', "$version: $_ is right") for qw(merged tracked);
+	like(messages_of($updated, $statement), qr/\AERROR:  55000: .*^HINT: .*ALTER EXTENSION incmodel UPDATE/ms,
+		"before the update, $statement is refused");
 }
+
+sql($updated, 'ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO reader; ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO reader');
+is(messages_of($updated, 'ALTER EXTENSION incmodel UPDATE'), '', 'the update is quiet');
+is_deeply([ split /\n/, sql($updated, $CATALOG) ], [ split /\n/, $fresh ],
+	'the updated catalog equals a fresh one, whatever the default privileges');
+is(sql($updated, $STORED), $stored, 'updated: all that was stored is there');
+carries_on($updated, 2, 6);
 
 done_testing();

@@ -1,0 +1,117 @@
+\echo Use "ALTER EXTENSION incmodel UPDATE" to load this file. \quit
+
+/*
+ * CREATE EXTENSION runs the scripts of all versions in turn, so a new catalog and an updated one
+ * cannot differ.  A dump of an earlier version is restored into this one: its columns must all
+ * stay, and a new column needs a default.
+ */
+
+-- Other roles may create in the extension's schema, and an operator there could be the best match.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+-- A run locks these in this order, and so cannot deadlock with the rest of the script.
+LOCK incmodel.definition, incmodel.progress, incmodel.defaults, incmodel.macro, incmodel.source;
+
+/* Roles */
+
+CREATE TYPE incmodel.role;
+CREATE FUNCTION incmodel.role_in(cstring) RETURNS incmodel.role
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'incmodel_role_in';
+CREATE FUNCTION incmodel.role_out(incmodel.role) RETURNS cstring
+LANGUAGE internal STABLE STRICT AS 'regroleout';
+CREATE FUNCTION incmodel.role_receive(internal) RETURNS incmodel.role
+LANGUAGE internal IMMUTABLE STRICT AS 'regrolerecv';
+CREATE FUNCTION incmodel.role_send(incmodel.role) RETURNS bytea
+LANGUAGE internal IMMUTABLE STRICT AS 'regrolesend';
+CREATE TYPE incmodel.role (
+    INPUT = incmodel.role_in, OUTPUT = incmodel.role_out,
+    RECEIVE = incmodel.role_receive, SEND = incmodel.role_send, LIKE = regrole, CATEGORY = 'N');
+CREATE CAST (incmodel.role AS oid) WITHOUT FUNCTION AS IMPLICIT;
+CREATE CAST (oid AS incmodel.role) WITHOUT FUNCTION AS ASSIGNMENT;
+COMMENT ON TYPE incmodel.role IS 'internal: a regrole that can be restored where the role is missing';
+
+-- Users' views may depend on ours, so these are replaced below, and only then do the old columns go.
+DO $$
+DECLARE
+    owned text;
+BEGIN
+    FOREACH owned IN ARRAY '{definition, source, macro, defaults}'::text[]
+    LOOP
+        EXECUTE format('ALTER TABLE incmodel.%1$I RENAME owner TO old_owner; '
+                       'ALTER TABLE incmodel.%1$I ADD owner incmodel.role; '
+                       'ALTER TABLE incmodel.%1$I ALTER owner TYPE incmodel.role USING old_owner::oid, '
+                       'ALTER owner SET NOT NULL', owned);
+    END LOOP;
+END $$;
+
+ALTER TABLE incmodel.progress ALTER grantees TYPE incmodel.role[] USING grantees::oid[];
+
+/* Views.  See the first script for why some texts are under a CASE or an OFFSET. */
+
+CREATE OR REPLACE VIEW incmodel.visible_definition WITH (security_barrier) AS
+SELECT d.model_id, d.schema_name, d.model_name,
+       CASE WHEN o.is_owner THEN d.query END AS query,
+       d.config, d.settings, d.changed_at,
+       pg_catalog.format('%I.%I', coalesce(n.nspname, d.target_schema),
+                         coalesce(c.relname, d.target_name)) AS target,
+       c.oid IS NOT NULL AS is_built,
+       r.rolname AS owner,
+       o.is_owner,
+       -- Whether the role may see a value out of the target's rows, such as the watermark.
+       o.is_owner OR NOT pg_catalog.row_security_active(c.oid) AS is_visible
+FROM incmodel.definition d
+LEFT JOIN pg_catalog.pg_class c ON c.oid = d.target::oid
+LEFT JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+LEFT JOIN pg_catalog.pg_roles r ON r.oid = coalesce(c.relowner, d.owner::oid)
+CROSS JOIN LATERAL pg_catalog.pg_has_role(coalesce(c.relowner, d.owner::oid), 'USAGE') o(is_owner)
+WHERE o.is_owner OR pg_catalog.has_table_privilege(c.oid, 'SELECT');
+
+CREATE OR REPLACE VIEW incmodel.macros WITH (security_barrier) AS
+SELECT m.macro_name COLLATE "default" AS macro, r.rolname AS owner, m.source
+FROM incmodel.macro m JOIN pg_catalog.pg_roles r ON r.oid = m.owner::oid
+WHERE pg_catalog.pg_has_role(r.oid, 'USAGE') OFFSET 0;
+
+CREATE OR REPLACE VIEW incmodel.default_options WITH (security_barrier) AS
+SELECT r.rolname AS owner, nullif(d.schema_name, '') COLLATE "default" AS schema, d.config
+FROM incmodel.defaults d JOIN pg_catalog.pg_roles r ON r.oid = d.owner::oid
+WHERE pg_catalog.pg_has_role(r.oid, 'USAGE') OFFSET 0;
+
+/* Tables */
+
+ALTER TABLE incmodel.definition DROP old_owner;
+
+-- A restore can give one role what several had under the same name, so a name is no longer the key.
+CREATE SEQUENCE incmodel.entry_counter;
+COMMENT ON SEQUENCE incmodel.entry_counter IS 'internal: numbers the sources, macros and defaults';
+SELECT pg_catalog.pg_extension_config_dump('incmodel.entry_counter', '');
+
+ALTER TABLE incmodel.source DROP old_owner,
+    ADD entry_id bigint PRIMARY KEY DEFAULT nextval('incmodel.entry_counter');
+ALTER TABLE incmodel.macro DROP old_owner,
+    ADD entry_id bigint PRIMARY KEY DEFAULT nextval('incmodel.entry_counter');
+ALTER TABLE incmodel.defaults DROP old_owner,
+    ADD entry_id bigint PRIMARY KEY DEFAULT nextval('incmodel.entry_counter');
+CREATE INDEX ON incmodel.source (lower(source_name), lower(table_name));
+CREATE INDEX ON incmodel.macro (owner, macro_name);
+CREATE INDEX ON incmodel.defaults (owner, schema_name);
+
+/* Routines */
+
+-- From here to the next SET, nothing may call a function or an operator.
+SET LOCAL search_path = @extschema@, pg_temp;
+
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+-- ALTER DEFAULT PRIVILEGES may have opened what this script made to other roles.
+DO $$
+DECLARE
+    granted record;
+BEGIN
+    FOR granted IN
+        SELECT DISTINCT c.oid::regclass AS object, coalesce(nullif(a.grantee, 0)::regrole::text, 'PUBLIC') AS grantee
+        FROM pg_class c, aclexplode(relacl) a
+        WHERE relnamespace = 'incmodel'::regnamespace AND relname IN ('entry_counter') AND a.grantee <> relowner
+    LOOP
+        EXECUTE format('REVOKE ALL ON %s FROM %s', granted.object, granted.grantee);
+    END LOOP;
+END $$;
