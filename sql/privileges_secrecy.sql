@@ -164,7 +164,7 @@ SELECT status, rows_inserted FROM incmodel_run('filtered', event_time_start => '
 
 -- A role that may write to every table could otherwise make a model run as a superuser.
 SET ROLE regress_writer;
-UPDATE incmodel.definition SET owner = 10, target = NULL;
+UPDATE incmodel.definition SET owner = 10::oid, target = NULL;
 INSERT INTO incmodel.macro VALUES (10, 'ref', '');
 MERGE INTO incmodel.defaults USING (SELECT) s ON true WHEN MATCHED THEN DELETE;
 DELETE FROM incmodel.change_log;

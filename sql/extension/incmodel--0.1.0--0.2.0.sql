@@ -95,6 +95,25 @@ CREATE INDEX ON incmodel.source (lower(source_name), lower(table_name));
 CREATE INDEX ON incmodel.macro (owner, macro_name);
 CREATE INDEX ON incmodel.defaults (owner, schema_name);
 
+/* Scheduling */
+
+CREATE PROCEDURE incmodel.build_due_as(role text) LANGUAGE c AS 'MODULE_PATHNAME', 'incmodel_build_due_as';
+COMMENT ON PROCEDURE incmodel.build_due_as(text) IS 'what a pg_cron job calls: incmodel_build_due() as that role';
+
+-- The jobs of 0.1.0 belong to the models' owners.  Each keeps its schedule, and stays paused if it is.
+CREATE FUNCTION incmodel.take_over_jobs() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    UPDATE cron.job
+    SET jobname = 'incmodel ' || username, username = pg_get_userbyid(10),
+        command = format('CALL incmodel.build_due_as(%L)', username)
+    FROM pg_extension
+    WHERE extname = 'incmodel' AND jobname = 'incmodel_build_due' AND database = current_database()
+      AND command = format('CALL %s.incmodel_build_due()', extnamespace::regnamespace);
+END $$;
+COMMENT ON FUNCTION incmodel.take_over_jobs() IS 'internal: gives the pg_cron jobs of 0.1.0 to the bootstrap superuser';
+
+SELECT incmodel.take_over_jobs() FROM pg_extension WHERE extname = 'pg_cron';
+
 /* Routines */
 
 -- From here to the next SET, nothing may call a function or an operator.

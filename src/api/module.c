@@ -14,6 +14,7 @@
 #include "base/config.h"
 #include "base/worker.h"
 #include "build/pool.h"
+#include "build/scheduled.h"
 #include "build/steps.h"
 #include "capture/ddl.h"
 #include "catalog/models.h"
@@ -26,6 +27,7 @@ PG_MODULE_MAGIC;
 PGDLLEXPORT void _PG_init(void);
 PGDLLEXPORT void incmodel_failure_worker(Datum argument);
 PGDLLEXPORT void incmodel_build_worker(Datum argument);
+PGDLLEXPORT void incmodel_scheduled_worker(Datum argument);
 PG_FUNCTION_INFO_V1(incmodel_track_drop);
 PG_FUNCTION_INFO_V1(incmodel_guard_catalog);
 PG_FUNCTION_INFO_V1(incmodel_role_in);
@@ -96,4 +98,10 @@ void
 incmodel_build_worker(Datum argument)
 {
 	pool_serve(argument, steps_serve);
+}
+
+void
+incmodel_scheduled_worker(Datum argument)
+{
+	pool_serve(argument, scheduled_serve);
 }

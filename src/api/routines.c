@@ -21,6 +21,7 @@
 #include "base/sql.h"
 #include "build/build.h"
 #include "build/graph.h"
+#include "build/scheduled.h"
 #include "catalog/version.h"
 #include "model/json.h"
 #include "run/define.h"
@@ -268,6 +269,17 @@ ROUTINE(incmodel_build_due)
 
 	check_may_commit(fcinfo, "incmodel_build_due");
 	build_models(NULL, &request, 1);
+	PG_RETURN_VOID();
+}
+
+ROUTINE(incmodel_build_due_as)
+{
+	if (!superuser())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied: only a superuser may build as another role"),
+				errhint("Call incmodel_build_due() instead."));
+	check_may_commit(fcinfo, "incmodel.build_due_as");
+	scheduled_build(required_text(fcinfo, 0, "role"));
 	PG_RETURN_VOID();
 }
 

@@ -43,6 +43,7 @@ typedef struct Segment
 
 	Oid authenticated_user;
 	Oid current_user;
+	bool has_settings;
 	char settings[FLEXIBLE_ARRAY_MEMBER];
 } Segment;
 
@@ -62,6 +63,7 @@ struct Pool
 	MemoryContext context;
 	List *workers;
 	int next_to_hear;
+	Oid role; /* InvalidOid for the session's own */
 };
 
 Pool *
@@ -78,6 +80,15 @@ pool_create(const char *entry, int size)
 		size = 0;
 	}
 	*pool = (Pool){entry, size, CurrentMemoryContext};
+	return pool;
+}
+
+Pool *
+pool_create_for_role(const char *entry, Oid role)
+{
+	Pool *pool = palloc(sizeof(Pool));
+
+	*pool = (Pool){entry, 1, CurrentMemoryContext, .role = role};
 	return pool;
 }
 
@@ -138,8 +149,9 @@ start_worker(Pool *pool)
 	if (segment == NULL)
 		return NULL;
 	shared = dsm_segment_address(segment);
-	shared->authenticated_user = GetAuthenticatedUserId();
-	shared->current_user = GetUserId();
+	shared->has_settings = !OidIsValid(pool->role);
+	shared->authenticated_user = shared->has_settings ? GetAuthenticatedUserId() : pool->role;
+	shared->current_user = shared->has_settings ? GetUserId() : pool->role;
 	SerializeGUCState(settings_size, shared->settings);
 	tasks = shm_mq_create(shared->tasks, QUEUE_SIZE);
 	replies = shm_mq_create(shared->replies, QUEUE_SIZE);
@@ -202,6 +214,8 @@ pool_has_room(Pool *pool)
 		return false;
 	if (add_worker(pool))
 		return true;
+	if (OidIsValid(pool->role))
+		return false;
 
 	ereport(
 		NOTICE,
@@ -319,7 +333,8 @@ become_leader(Segment *shared)
 {
 	worker_connect(shared->authenticated_user);
 	StartTransactionCommand();
-	RestoreGUCState(shared->settings);
+	if (shared->has_settings)
+		RestoreGUCState(shared->settings);
 	CommitTransactionCommand();
 
 	/* The leader converts what it passes on. */

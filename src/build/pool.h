@@ -20,6 +20,9 @@ typedef struct PoolReply
  */
 extern Pool *pool_create(const char *entry, int size);
 
+/* The same with one worker, which logs in as the role and has that role's settings instead. */
+extern Pool *pool_create_for_role(const char *entry, Oid role);
+
 /* Is a worker waiting for a task?  Starts one if need be, and says so once if none is free. */
 extern bool pool_has_room(Pool *pool);
 extern void pool_send(Pool *pool, const StringInfoData *task, void *tag);

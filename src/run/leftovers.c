@@ -42,6 +42,8 @@ forget_role(Oid role)
 		define_drop(name, false, true);
 	}
 	catalog_forget_role(role);
+	if (catalog_is_current())
+		schedule_follow_owners(GetUserNameFromId(role, false), true);
 }
 
 static void

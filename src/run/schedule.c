@@ -1,9 +1,13 @@
 /*
  * schedule.c
- *	  The pg_cron job that calls incmodel_build_due(): one for each role with a model that needs it.
+ *	  The pg_cron jobs that build what is due: one for each role with a model that needs it.
  *
- * The job is its owner's, and is made through pg_cron's own functions with that role's privileges.
- * One that exists is never changed, so a DBA may give it another schedule or pause it.
+ * pg_cron's launcher dies, and so runs no job at all, while any job's user does not exist.  No
+ *event trigger fires when a role is dropped or renamed.  So each job belongs to the bootstrap
+ *superuser, which cannot be dropped, and only its command names the role that the build is to run
+ *as.
+ *
+ * A job that exists is never changed, so a DBA may give it another schedule or user, or pause it.
  */
 #include "postgres.h"
 
@@ -13,20 +17,21 @@
 #include "commands/dbcommands.h"
 #include "commands/extension.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "base/attempt.h"
+#include "base/compat.h"
 #include "base/role.h"
 #include "base/sql.h"
 #include "model/access.h"
 #include "run/outline.h"
 #include "run/schedule.h"
 
-#define JOB_NAME "incmodel_build_due"
 #define EVERY_MINUTE "'* * * * *'"
-#define OWN_JOB "FROM cron.job WHERE jobname = '" JOB_NAME "' AND username = current_user"
+#define COMMAND "CALL incmodel.build_due_as("
 
 static bool
 has_pg_cron(void)
@@ -35,12 +40,9 @@ has_pg_cron(void)
 }
 
 static char *
-quoted_command(void)
+quoted_command(const char *role)
 {
-	const char *schema = sql_first_value(
-		"SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'incmodel'");
-
-	return quote_literal_cstr(psprintf("CALL %s.incmodel_build_due()", schema));
+	return quote_literal_cstr(psprintf(COMMAND "%s)", quote_literal_cstr(role)));
 }
 
 static bool
@@ -56,74 +58,112 @@ may_log_in(Oid role)
 	return is_allowed;
 }
 
-static void
-add_job(void *unused)
+void
+schedule_check_role(Oid role)
 {
-	/* pg_cron would accept the job, and then fail to start it every minute. */
-	if (!may_log_in(GetUserId()))
+	const char *name = quote_identifier(GetUserNameFromId(role, false));
+
+	if (!may_log_in(role))
 		ereport(ERROR, errcode(ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION),
-				errmsg("role \"%s\" is not permitted to log in",
-					   GetUserNameFromId(GetUserId(), false)));
-	if (sql_query("SELECT " OWN_JOB) == 0)
-		sql_execute(psprintf("SELECT cron.schedule('" JOB_NAME "', " EVERY_MINUTE ", %s)",
-							 quoted_command()));
+				errmsg("role %s is not permitted to log in", name),
+				errhint("Run ALTER ROLE %s LOGIN.", name));
+	if (has_pg_cron() &&
+		compat_schema_aclcheck(get_namespace_oid("cron", false), role, ACL_USAGE) != ACLCHECK_OK)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied for schema cron"),
+				errhint("Run GRANT USAGE ON SCHEMA cron TO %s.", name));
 }
 
 static void
-remove_job(void *unused)
+add_job(void *role)
 {
+	const char *name = quote_literal_cstr(psprintf("incmodel %s", (char *) role));
+
+	if (sql_query(psprintf(
+			"SELECT FROM cron.job WHERE database = current_database() AND (command = %s OR (jobname = %s AND username = current_user))",
+			quoted_command(role), name)) > 0)
+		return;
+	schedule_check_role(get_role_oid(role, false));
 	sql_execute(
-		psprintf("SELECT cron.unschedule(jobid) " OWN_JOB " AND command = %s", quoted_command()));
+		psprintf("SELECT cron.schedule(%s, " EVERY_MINUTE ", %s)", name, quoted_command(role)));
+}
+
+static void
+remove_jobs(void *condition)
+{
+	sql_execute(psprintf(
+		"SELECT cron.unschedule(jobid) FROM cron.job WHERE database = current_database() AND %s",
+		(char *) condition));
+}
+
+/* Returns what went wrong, which must not fail the user's statement. */
+static ErrorData *
+change_jobs(AttemptStep change, char *argument)
+{
+	RoleSwitch caller = role_enter(BOOTSTRAP_SUPERUSERID);
+	ErrorData *error;
+
+	role_set("search_path", "pg_catalog, pg_temp", ERROR);
+	error = attempt_unless_interrupted(change, argument);
+	role_leave(caller);
+	return error;
 }
 
 /* A job's name is unique only for its user, and pg_cron's database serves all the others. */
 static void
-advise(const char *obstacle)
+advise_other_database(const char *role)
 {
 	const char *database = get_database_name(MyDatabaseId);
-	const char *user = GetUserNameFromId(GetUserId(), false);
 
-	if (obstacle != NULL)
-		ereport(WARNING,
-				errmsg("refresh_interval needs a pg_cron job, which could not be scheduled: %s",
-					   obstacle),
-				errhint("Role %s needs LOGIN, and USAGE on schema cron. It, or a role that may run "
-						"its models, can then run: SELECT cron.schedule('" JOB_NAME
-						"', " EVERY_MINUTE ", %s);",
-						quote_identifier(user), quoted_command()));
-	else
-		ereport(
-			NOTICE,
+	ereport(NOTICE,
 			errmsg("refresh_interval needs a job, and pg_cron is not in this database; where it "
-				   "is, run: SELECT cron.schedule_in_database(%s, " EVERY_MINUTE ", %s, %s, %s);",
-				   quote_literal_cstr(psprintf(JOB_NAME " in %s", database)), quoted_command(),
-				   quote_literal_cstr(database), quote_literal_cstr(user)),
-			errhint("Do that once, as a superuser. The job's role needs LOGIN, and may be any that "
-					"can run the models. Any other scheduler can make the same CALL."));
+				   "is, run: SELECT cron.schedule_in_database(%s, " EVERY_MINUTE ", %s, %s);",
+				   quote_literal_cstr(psprintf("incmodel %s in %s", role, database)),
+				   quoted_command(role), quote_literal_cstr(database)),
+			errhint("Do that once, as a superuser that is there to stay. Any other scheduler can "
+					"CALL incmodel_build_due()."));
 }
 
 static void
 set_job(Oid owner, bool is_needed, bool advises)
 {
-	RoleSwitch caller = role_enter(owner);
-	ErrorData *error = NULL;
+	char *role = GetUserNameFromId(owner, false);
+	const ErrorData *error;
 
-	role_set("search_path", "pg_catalog, pg_temp", ERROR);
+	if (!has_pg_cron())
+	{
+		if (is_needed && advises)
+			advise_other_database(role);
+		return;
+	}
+	error = is_needed ? change_jobs(add_job, role)
+					  : change_jobs(remove_jobs, psprintf("command = %s", quoted_command(role)));
+	if (is_needed && advises && error != NULL)
+		ereport(WARNING,
+				errmsg("refresh_interval needs a pg_cron job, which could not be scheduled: %s",
+					   error->message),
+				errhint("%s Then register one of the role's scheduled models again.",
+						error->hint != NULL ? error->hint : "Correct that."));
+}
 
-	/* A role that cannot reach pg_cron has no job to remove. */
-	if (has_pg_cron())
-		error = attempt_unless_interrupted(is_needed ? add_job : remove_job, NULL);
-	if (is_needed && advises && (error != NULL || !has_pg_cron()))
-		advise(error != NULL ? error->message : NULL);
-	role_leave(caller);
+static void
+take_over_jobs(void *unused)
+{
+	/* Any UPDATE makes pg_cron load all of its jobs again. */
+	sql_execute(
+		"SELECT incmodel.take_over_jobs() WHERE EXISTS (SELECT FROM cron.job WHERE jobname = 'incmodel_build_due')");
 }
 
 /* Else a drop could remove the job that a registration has just found in place. */
 static void
 lock_job(Oid owner)
 {
-	if (has_pg_cron())
-		catalog_lock_name(psprintf("job of %u", owner));
+	if (!has_pg_cron())
+		return;
+	catalog_lock_name(psprintf("job of %u", owner));
+
+	/* A dump of 0.1.0 brings its jobs along, after the update script has run. */
+	(void) change_jobs(take_over_jobs, NULL);
 }
 
 static bool
@@ -154,23 +194,35 @@ schedule_keep_in_step(Oid owner, bool advises)
 	set_job(owner, needs_job(owner), advises);
 }
 
-static void
-remove_all_jobs(void *unused)
+void
+schedule_follow_owners(const char *role, bool advises)
 {
-	sql_execute(psprintf("SELECT cron.unschedule(jobid) FROM cron.job "
-						 "WHERE database = current_database() AND command = %s",
-						 quoted_command()));
+	Oid former = get_role_oid(role, true);
+	List *owners = NIL;
+	ListCell *cell;
+
+	if (!has_pg_cron())
+		return;
+	foreach(cell, catalog_list_models())
+		owners = list_append_unique_oid(owners, access_owner(lfirst(cell)));
+
+	/* Without the roles' locks, or every job would wait for every deploy. */
+	foreach(cell, owners)
+		if (GetUserNameFromId(lfirst_oid(cell), true) != NULL && needs_job(lfirst_oid(cell)))
+			set_job(lfirst_oid(cell), true, advises);
+	if (!OidIsValid(former))
+		(void) change_jobs(remove_jobs, psprintf("command = %s", quoted_command(role)));
+	else if (!needs_job(former))
+		schedule_keep_in_step(former, false);
 }
 
 void
 schedule_remove_all(void)
 {
-	RoleSwitch caller = role_enter(GetUserId());
-
-	role_set("search_path", "pg_catalog, pg_temp", ERROR);
-	if (has_pg_cron())
-		(void) attempt_unless_interrupted(remove_all_jobs, NULL);
-	role_leave(caller);
+	if (!has_pg_cron())
+		return;
+	(void) change_jobs(take_over_jobs, NULL);
+	(void) change_jobs(remove_jobs, "starts_with(command, '" COMMAND "')");
 }
 
 void

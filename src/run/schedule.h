@@ -1,6 +1,6 @@
 /*
  * schedule.h
- *	  The pg_cron job that calls incmodel_build_due(): one for each role with a model that needs it.
+ *	  The pg_cron jobs that build what is due: one for each role with a model that needs it.
  */
 #ifndef INCMODEL_RUN_SCHEDULE_H
 #define INCMODEL_RUN_SCHEDULE_H
@@ -15,7 +15,13 @@ extern void schedule_after_registration(const Model *model, const ModelOptions *
 /* Adds or removes the role's job.  With "advises", says how to add it where that cannot be done. */
 extern void schedule_keep_in_step(Oid owner, bool advises);
 
-/* Removes the jobs of every role.  For a superuser. */
+/* Gives a job to whoever now owns the role's models, and removes its own if that has no use. */
+extern void schedule_follow_owners(const char *role, bool advises);
+
+/* Raises unless pg_cron would run a job of the role's own. */
+extern void schedule_check_role(Oid role);
+
+/* Removes the jobs of every role. */
 extern void schedule_remove_all(void);
 
 #endif

@@ -14,7 +14,12 @@ plan skip_all => 'this PostgreSQL has no pg_cron'
   if !-f PostgreSQL::Test::Cluster->new('probe')->config_data('--sharedir') . '/extension/pg_cron.control';
 
 my $HOURLY = q{config => '{"refresh_interval": "1 hour"}'};
-my $OWN_JOB = 'incmodel_build_due|* * * * *|CALL public.incmodel_build_due()|t';
+
+sub job_for
+{
+	my ($role) = @_;
+	return "incmodel $role|* * * * *|CALL incmodel.build_due_as('$role')|t";
+}
 
 sub start_cron_node
 {
@@ -26,9 +31,9 @@ sub start_cron_node
 shared_preload_libraries = 'pg_cron'
 cron.host = '$host'
 cron.use_background_workers = $uses_workers
-cron.max_running_jobs = 12
-max_worker_processes = 20
-max_connections = 30
+cron.max_running_jobs = 20
+max_worker_processes = 40
+max_connections = 40
 CONF
 	$node->start;
 	sql($node, <<'SQL');
@@ -49,6 +54,10 @@ CREATE ROLE punctual LOGIN IN ROLE schedulers;
 CREATE ROLE failing LOGIN IN ROLE schedulers;
 CREATE ROLE overlapping LOGIN IN ROLE schedulers;
 CREATE ROLE pooled LOGIN IN ROLE schedulers;
+CREATE ROLE retired LOGIN IN ROLE schedulers;
+CREATE ROLE heir LOGIN IN ROLE schedulers;
+CREATE ROLE maiden LOGIN IN ROLE schedulers;
+ALTER ROLE punctual SET work_mem = '1234kB';
 CREATE ROLE "Far Away" LOGIN;
 CREATE DATABASE "it's elsewhere" OWNER "Far Away";
 SQL
@@ -94,6 +103,20 @@ SELECT incmodel_register('due_after', 'SELECT -id AS id FROM due', 'id', $HOURLY
 SELECT incmodel_register('fresh', 'TABLE src', 'id', $HOURLY);
 SELECT incmodel_register('by_hand', 'TABLE src', 'id');
 SELECT incmodel_run('fresh');
+SELECT incmodel_register('session', \$\$ {{ config(materialized='table', pre_hook='CREATE TEMP TABLE scratch ()') }}
+    SELECT session_user::text AS who, current_setting('work_mem') AS work_mem \$\$, $HOURLY);
+
+-- No event trigger fires for what happens to these two.
+SET ROLE retired;
+SELECT incmodel_register('inherited', 'TABLE src', 'id');
+SELECT incmodel_run('inherited');
+SELECT incmodel_register('inherited', 'TABLE src', 'id', $HOURLY);
+SET ROLE maiden;
+SELECT incmodel_register('kept', 'TABLE src', 'id', $HOURLY);
+RESET ROLE;
+REASSIGN OWNED BY retired TO heir;
+DROP ROLE retired;
+ALTER ROLE maiden RENAME TO married;
 
 SET ROLE failing;
 SELECT incmodel_register('broken', 'SELECT id / 0 AS id FROM src', 'id', $HOURLY);
@@ -117,7 +140,8 @@ SQL
 sub jobs_of
 {
 	my ($node, $role) = @_;
-	return sql($node, "SELECT jobname, schedule, command, active FROM cron.job WHERE username = '$role'");
+	return sql($node,
+		"SELECT jobname, schedule, command, active FROM cron.job WHERE jobname = 'incmodel $role' OR username = '$role'");
 }
 
 sub keeps_one_job
@@ -125,7 +149,7 @@ sub keeps_one_job
 	my ($node) = @_;
 	my $as_owner = sub { messages_of($node, 'SET ROLE keeper', @_) };
 	my $register = sub { $as_owner->("SELECT incmodel_register('$_[0]', 'TABLE src', 'id', $_[1])") };
-	my $job_id = q{SELECT jobid FROM cron.job WHERE username = 'keeper'};
+	my $job_id = q{SELECT jobid FROM cron.job WHERE jobname = 'incmodel keeper'};
 
 	sql($node, 'CREATE ROLE keeper LOGIN IN ROLE schedulers');
 	$register->('a', 'config => NULL');
@@ -134,7 +158,7 @@ sub keeps_one_job
 	is(jobs_of($node, 'keeper'), '', 'nor does a registration that is rolled back');
 
 	is($register->('a', $HOURLY), '', 'registration is quiet');
-	is(jobs_of($node, 'keeper'), $OWN_JOB, 'and makes a job for the owner');
+	is(jobs_of($node, 'keeper'), job_for('keeper'), 'and makes a job for the owner');
 	my $first = sql($node, $job_id);
 	$register->($_, $HOURLY) for qw(a b);
 	is(sql($node, $job_id), $first, 'registering again, or another model, keeps that job');
@@ -142,7 +166,7 @@ sub keeps_one_job
 	sql($node, "SELECT cron.alter_job($first, schedule => '0 3 * * *', active => false)");
 	$register->('a', $HOURLY);
 	is( jobs_of($node, 'keeper'),
-		'incmodel_build_due|0 3 * * *|CALL public.incmodel_build_due()|f',
+		q{incmodel keeper|0 3 * * *|CALL incmodel.build_due_as('keeper')|f},
 		'a job that was given another schedule and paused stays so');
 
 	$as_owner->(q{SELECT incmodel_drop('a')});
@@ -152,7 +176,7 @@ sub keeps_one_job
 
 	sql($node, qq{SET ROLE keeper; SELECT incmodel_register('c', 'TABLE src', 'id')});
 	sql($node, "SELECT incmodel_register('c', 'TABLE src', 'id', $HOURLY)");
-	is(jobs_of($node, 'keeper'), $OWN_JOB, q{the job is the owner's, whoever registers});
+	is(jobs_of($node, 'keeper'), job_for('keeper'), q{the job is the owner's, whoever registers});
 	$register->('c', 'config => NULL');
 	is(jobs_of($node, 'keeper'), '', 'it goes with the option');
 	$register->('c', $HOURLY);
@@ -161,7 +185,7 @@ sub keeps_one_job
 
 	$register->('c', 'config => NULL');
 	$as_owner->(q{SELECT incmodel_set_defaults('{"refresh_interval": "1 hour"}')});
-	is(jobs_of($node, 'keeper'), $OWN_JOB, 'a default makes a job too');
+	is(jobs_of($node, 'keeper'), job_for('keeper'), 'a default makes a job too');
 	$as_owner->(q{SELECT incmodel_set_defaults('{}')});
 	is(jobs_of($node, 'keeper'), '', 'which goes with that default');
 
@@ -169,14 +193,14 @@ sub keeps_one_job
 	sql($node, "SELECT cron.alter_job(($job_id), command => 'SELECT 1')");
 	$register->('c', $HOURLY);
 	$as_owner->(q{SELECT incmodel_drop('c')});
-	is(jobs_of($node, 'keeper'), 'incmodel_build_due|* * * * *|SELECT 1|t',
+	is(jobs_of($node, 'keeper'), 'incmodel keeper|* * * * *|SELECT 1|t',
 		'a job with another command is neither changed nor removed');
 	return;
 }
 
 sub warns
 {
-	my ($node, $role, $attributes, $cause, $remedy) = @_;
+	my ($node, $role, $attributes, $cause) = @_;
 
 	sql($node, "CREATE ROLE $role $attributes");
 	my $messages = messages_of($node, "SET ROLE $role", "SELECT incmodel_register('$role', 'TABLE src', 'id', $HOURLY)");
@@ -186,8 +210,9 @@ sub warns
 	is(messages_of($node, 'BEGIN', "SET ROLE $role", "SELECT incmodel_drop('$role')", 'ROLLBACK'),
 		'', "$role: it can drop the model");
 
-	sql($node, "$remedy; SET ROLE $role; " . statement_in($messages));
-	is(jobs_of($node, $role), $OWN_JOB, "$role: the warning's statement makes the job");
+	my ($remedy) = $messages =~ /^HINT: +Run (.*?)\./m;
+	sql($node, "$remedy; SET ROLE $role; SELECT incmodel_register('$role', 'TABLE src', 'id', $HOURLY)");
+	is(jobs_of($node, $role), job_for($role), "$role: the warning's hint makes the job");
 	return;
 }
 
@@ -196,7 +221,8 @@ sub outcomes
 {
 	my ($node, $role, $count) = @_;
 	my $ended = qq{
-		FROM (SELECT DISTINCT ON (jobid) * FROM cron.job_run_details WHERE username = '$role' ORDER BY jobid, runid) r
+		FROM (SELECT DISTINCT ON (jobid) * FROM cron.job_run_details
+		      WHERE username = '$role' OR command LIKE '%(''$role'')' ORDER BY jobid, runid) r
 		WHERE status = 'failed' OR return_message LIKE 'CALL%'};
 
 	wait_for($node, "SELECT count(*) = $count $ended");
@@ -228,10 +254,10 @@ sub check_cases
 	wait_for($node, 'SELECT count(*) = 1 ' . waiting_at(1));
 	wait_for($node, q{SELECT last_status IS NOT NULL FROM incmodel.models WHERE model = 'spare'});
 	is(runs_of($node, qw(slow after_slow spare)), 'spare success', "$mode: a job passes a busy model and what reads it");
-	is( sql($node, 'SELECT backend_type ' . waiting_at(1)),
+	wait_for($node, 'SELECT count(*) = 2 ' . waiting_at(2) . q{ AND backend_type = 'incmodel worker'});
+	is( sql($node, q{SELECT backend_type FROM pg_stat_activity WHERE query LIKE 'CALL%workers%' AND usename = 'pooled'}),
 		$mode eq 'libpq' ? 'client backend' : 'pg_cron',
 		"$mode: pg_cron is in this mode");
-	wait_for($node, 'SELECT count(*) = 2 ' . waiting_at(2) . q{ AND backend_type = 'incmodel worker'});
 	$blocker->quit;
 
 	is(outcomes($node, 'overlapping', 2), "succeeded\nsucceeded", "$mode: both overlapping jobs succeed");
@@ -248,6 +274,11 @@ sub check_cases
 		'fresh success, due success, due_after success',
 		"$mode: it builds what is due, in order, and nothing else");
 	equals_query($node, 'due_after', 'SELECT -id FROM src', "$mode: rows of a due model");
+
+	is(sql($node, 'TABLE session'), 'punctual|1234kB', "$mode: in a session of the owner's, with its settings");
+
+	wait_for($node, q{SELECT count(*) = 0 FROM cron.job WHERE jobname ~ 'retired|maiden'});
+	is(jobs_of($node, $_), job_for($_), "$mode: the job of a role that is gone gives way to one for $_") for qw(heir married);
 
 	like(
 		outcomes($node, 'failing', 1),
@@ -270,16 +301,30 @@ schedule_cases($_) for @nodes;
 
 # These need no tick, and do not depend on the mode.
 keeps_one_job($nodes[0]);
-warns($nodes[0], 'no_usage', 'LOGIN', qr/permission denied for schema cron/, 'GRANT schedulers TO no_usage');
-warns($nodes[0], 'no_login', 'IN ROLE schedulers', qr/role "no_login" is not permitted to log in/, 'ALTER ROLE no_login LOGIN');
+warns($nodes[0], 'no_usage', 'LOGIN', qr/permission denied for schema cron/);
+warns($nodes[0], 'no_login', 'IN ROLE schedulers', qr/role no_login is not permitted to log in/);
 
 check_cases($nodes[$_], $blockers[$_]) for keys @nodes;
 
 sql($nodes[0], q{SELECT cron.schedule('unrelated', '0 3 * * *', 'SELECT 2'); DROP OWNED BY punctual});
 is(jobs_of($nodes[0], 'punctual'), '', 'DROP OWNED removes the job of that role');
-is(jobs_of($nodes[0], 'failing'), $OWN_JOB, 'and of no other');
+is(jobs_of($nodes[0], 'failing'), job_for('failing'), 'and of no other');
+sql($nodes[0], 'CREATE ROLE successor LOGIN IN ROLE schedulers; REASSIGN OWNED BY heir TO successor; DROP OWNED BY heir');
+is(jobs_of($nodes[0], 'heir') . jobs_of($nodes[0], 'successor'), job_for('successor'), 'after REASSIGN OWNED it hands the job on');
+like(messages_of($nodes[0], 'SET ROLE failing', q{CALL incmodel.build_due_as('successor')}), qr/ERROR:  42501/,
+	'only a superuser builds as another role');
+
+sql($nodes[0], <<"SQL");
+CREATE ROLE veteran LOGIN IN ROLE schedulers;
+SET ROLE veteran;
+SELECT cron.schedule('incmodel_build_due', '0 3 * * *', 'CALL public.incmodel_build_due()');
+SELECT incmodel_register('old', 'TABLE src', 'id', $HOURLY);
+SQL
+is(jobs_of($nodes[0], 'veteran'), q{incmodel veteran|0 3 * * *|CALL incmodel.build_due_as('veteran')|t},
+	'a job of 0.1.0 is taken over, with its schedule');
+
 sql($nodes[0], 'DROP EXTENSION incmodel');
-is(sql($nodes[0], q{SELECT database FROM cron.job WHERE jobname ~ '^incmodel_build_due' AND command ~ '^CALL'}),
+is(sql($nodes[0], q{SELECT database FROM cron.job WHERE jobname ~ '^incmodel' AND command ~ '^CALL'}),
 	"it's elsewhere", 'DROP EXTENSION removes the jobs that were made for its database');
 is(sql($nodes[0], q{SELECT command FROM cron.job WHERE jobname = 'unrelated'}), 'SELECT 2', 'and no others');
 
