@@ -32,12 +32,12 @@ SELECT incmodel_register('orders', $$SELECT * FROM {{ ref('raw_orders') }}$$, un
 SELECT changed_at = :'first_change' AS unchanged FROM incmodel.models;
 SET search_path = public;
 SET timezone = 'Asia/Tokyo';
-SELECT incmodel_register('orders', 'TABLE raw_orders', 'id', watermark => 'at', lookback => '1 day');
-SELECT incmodel_register('orders', 'TABLE raw_orders', 'id', watermark => 'at');
+SELECT incmodel_register('lab.orders', 'TABLE raw_orders', 'id', watermark => 'at', lookback => '1 day');
+SELECT incmodel_register('lab.orders', 'TABLE raw_orders', 'id', watermark => 'at');
 SELECT target, search_path, timezone, watermark_value, config ? 'lookback' AS lookback,
        changed_at > :'first_change' AS changed FROM incmodel.models;
 SELECT mode FROM incmodel_run('orders');
-SELECT incmodel_register('orders', 'TABLE raw_orders', 'id', watermark => 'at',
+SELECT incmodel_register('lab.orders', 'TABLE raw_orders', 'id', watermark => 'at',
                          config => '{"timezone": "Europe/Paris", "search_path": "lab"}');
 SELECT search_path, timezone FROM incmodel.models;
 SET search_path = lab, public;

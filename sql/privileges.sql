@@ -17,7 +17,7 @@ SELECT incmodel_register('m', $$
 SELECT incmodel_register('peek', 'TABLE secret', 'id');
 CALL fails($$SELECT incmodel_register('public.m2', 'SELECT 1')$$);
 CALL fails($$SELECT incmodel_register('secret', 'SELECT 1 AS id', 'id', config => '{"adopt": true}')$$);
-CALL fails($$UPDATE incmodel.definition SET owner = 10$$);
+CALL fails($$UPDATE incmodel.definition SET owner = 10::oid$$);
 CALL fails($$SELECT * FROM incmodel.visible_definition$$);
 RESET ROLE;
 
@@ -65,11 +65,12 @@ SET ROLE regress_owner;
 SELECT * FROM run('m');
 
 -- A stranger's model does not take a ref() from the table that it meant.
-SELECT incmodel_register('peek', $$TABLE {{ ref('src') }} UNION TABLE {{ ref('shared') }}$$, 'id');
+SELECT incmodel_register('peek', $$TABLE {{ ref('src') }} {{ 'UNION TABLE ' ~ ref('shared') if var('both', false) }}$$, 'id');
+SELECT mode FROM run('peek');
 SET ROLE regress_stranger;
 SELECT incmodel_register('lab2.src', 'SELECT 1'), incmodel_register('lab2.shared', 'SELECT 1');
 SET ROLE regress_owner;
-SELECT incmodel_compile('peek');
+SELECT incmodel_compile('peek', vars => '{"both": true}');
 SET ROLE regress_stranger;
 SELECT incmodel_drop(model) FROM unnest('{m,src,shared}'::text[]) model;
 RESET ROLE;

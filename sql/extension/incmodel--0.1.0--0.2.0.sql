@@ -12,6 +12,13 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 -- A run locks these in this order, and so cannot deadlock with the rest of the script.
 LOCK incmodel.definition, incmodel.progress, incmodel.defaults, incmodel.macro, incmodel.source;
 
+/* New tables.  They come first, because the event triggers use them when this script drops anything. */
+
+CREATE TABLE incmodel.orphan (relation regclass PRIMARY KEY);
+COMMENT ON TABLE incmodel.orphan IS 'internal: the targets that dropped models have left behind';
+SELECT pg_catalog.pg_extension_config_dump('incmodel.orphan', '');
+CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON incmodel.orphan EXECUTE FUNCTION incmodel.guard_catalog();
+
 /* Roles */
 
 CREATE TYPE incmodel.role;
@@ -29,6 +36,10 @@ CREATE TYPE incmodel.role (
 CREATE CAST (incmodel.role AS oid) WITHOUT FUNCTION AS IMPLICIT;
 CREATE CAST (oid AS incmodel.role) WITHOUT FUNCTION AS ASSIGNMENT;
 COMMENT ON TYPE incmodel.role IS 'internal: a regrole that can be restored where the role is missing';
+COMMENT ON FUNCTION incmodel.role_in(cstring) IS 'internal: see type incmodel.role';
+COMMENT ON FUNCTION incmodel.role_out(incmodel.role) IS 'internal: see type incmodel.role';
+COMMENT ON FUNCTION incmodel.role_receive(internal) IS 'internal: see type incmodel.role';
+COMMENT ON FUNCTION incmodel.role_send(incmodel.role) IS 'internal: see type incmodel.role';
 
 -- Users' views may depend on ours, so these are replaced below, and only then do the old columns go.
 DO $$
@@ -95,6 +106,10 @@ CREATE INDEX ON incmodel.source (lower(source_name), lower(table_name));
 CREATE INDEX ON incmodel.macro (owner, macro_name);
 CREATE INDEX ON incmodel.defaults (owner, schema_name);
 
+ALTER TABLE incmodel.progress
+    ADD granted_as text,        -- option grants, as the last run had it
+    ADD hook_objects text[];    -- the indexes and constraints that a table model's hooks made
+
 /* Scheduling */
 
 CREATE PROCEDURE incmodel.build_due_as(role text) LANGUAGE c AS 'MODULE_PATHNAME', 'incmodel_build_due_as';
@@ -129,7 +144,7 @@ BEGIN
     FOR granted IN
         SELECT DISTINCT c.oid::regclass AS object, coalesce(nullif(a.grantee, 0)::regrole::text, 'PUBLIC') AS grantee
         FROM pg_class c, aclexplode(relacl) a
-        WHERE relnamespace = 'incmodel'::regnamespace AND relname IN ('entry_counter') AND a.grantee <> relowner
+        WHERE relnamespace = 'incmodel'::regnamespace AND relname IN ('entry_counter', 'orphan') AND a.grantee <> relowner
     LOOP
         EXECUTE format('REVOKE ALL ON %s FROM %s', granted.object, granted.grantee);
     END LOOP;

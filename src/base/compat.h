@@ -65,8 +65,10 @@ typedef bool CompatUpdateIndexes;
 #if PG_VERSION_NUM >= 170000
 #define compat_holds_lock(tag, mode) LockHeldByMe(tag, mode, false)
 #define compat_is_json_query(node) IsA(node, JsonExpr)
+#define COMPAT_ACL_MAINTAIN ACL_MAINTAIN
 #else
 #define compat_is_json_query(node) false
+#define COMPAT_ACL_MAINTAIN CHOICE_NOT_SUPPORTED
 #define compat_holds_lock(tag, mode) LockHeldByMe(tag, mode)
 #endif
 

@@ -223,3 +223,11 @@ sql_first_columns(int count)
 		indexes = lappend_int(indexes, i);
 	return indexes;
 }
+
+char *
+sql_always_quoted(const char *name)
+{
+	const char *quoted = quote_identifier(name);
+
+	return quoted[0] == '"' ? pstrdup(quoted) : psprintf("\"%s\"", quoted);
+}

@@ -49,4 +49,7 @@ extern List *sql_first_columns(int count);
 /* A copy of the columns, with one more at the end. */
 extern TupleDesc sql_with_column(TupleDesc columns, const char *name, Oid type);
 
+/* The identifier in double quotes, even where it needs none. */
+extern char *sql_always_quoted(const char *name);
+
 #endif

@@ -141,6 +141,7 @@ start_job(Build *build, Job *job, bool may_split)
 	ErrorData *error;
 
 	request.refreshed_at = node->outline.refreshed_at;
+	request.later_models = job->place->later;
 	job->context = enter_new_context(build);
 	job->run = run_create(node->model, &request, may_split);
 	job->state = obstacle != NULL ? obstacle->state : JOB_STARTED;
@@ -277,6 +278,34 @@ run_jobs(Build *build)
 	}
 }
 
+/* The tests that were put off, because they are against a model that is built after their own. */
+static void
+run_late_tests(Build *build, const Job *job)
+{
+	RunRequest request = {.only_reads = true,
+						  .wait = true,
+						  .vars = build->request->vars,
+						  .invocation = build->request->invocation};
+	MemoryContext context;
+	ListCell *cell;
+	Run *run;
+
+	foreach(cell, job->state == JOB_BUILT ? job->place->later : NIL)
+		if (build->jobs[graph_find(build->graph, lfirst_int(cell))->index].state == JOB_BUILT)
+			request.later_models = lappend_int(request.later_models, lfirst_int(cell));
+	if (request.later_models == NIL)
+		return;
+
+	context = enter_new_context(build);
+	run = run_create(job->place->node->model, &request, false);
+	steps_advance(run);
+	if (run_result(run).error != NULL && attempt_was_cancelled(run_result(run).error))
+		ThrowErrorData(run_result(run).error);
+	if (run_result(run).error != NULL)
+		tally_late_failure(&build->tally, run_result(run));
+	leave_context(build, context);
+}
+
 static Pool *pool_in_use = NULL;
 
 static void
@@ -360,6 +389,8 @@ build_models(const char *selector, const RunRequest *request, int workers)
 	build.pool = pool_create("incmodel_build_worker", workers > 1 ? workers : 0);
 	run_jobs_and_stop_workers(&build);
 
+	for (int i = 0; i < build.graph->count; i++)
+		run_late_tests(&build, &build.jobs[i]);
 	tally_close(&build.tally);
 	SPI_finish();
 }

@@ -61,9 +61,12 @@ graph_load(Jsonb *vars)
 	{
 		Model *model = list_nth(models, i);
 		bool is_taken;
-		NamedTarget *entry = target_entry(graph, names_of_target(model), HASH_ENTER, &is_taken);
+		NamedTarget *entry;
 
 		graph->nodes[i] = (GraphNode){model, i};
+		if (model->is_ephemeral)
+			continue;
+		entry = target_entry(graph, names_of_target(model), HASH_ENTER, &is_taken);
 		if (!is_taken || OidIsValid(model->target))
 			entry->node = &graph->nodes[i];
 	}

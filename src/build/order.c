@@ -107,8 +107,11 @@ follow_side_inputs(const Ordering *ordering, Ordered *place)
 	{
 		int input = ((GraphNode *) lfirst(cell))->index;
 
-		if (bms_is_member(input, ordering->chosen) &&
-			!bms_is_member(place->node->index, add_predecessors(ordering, NULL, input)))
+		if (!bms_is_member(input, ordering->chosen))
+			continue;
+		if (bms_is_member(place->node->index, add_predecessors(ordering, NULL, input)))
+			place->later = lappend_int(place->later, ((GraphNode *) lfirst(cell))->model->id);
+		else
 			place->follows = bms_add_member(place->follows, input);
 	}
 }

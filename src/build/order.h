@@ -15,6 +15,7 @@ typedef struct Ordered
 	GraphNode *node;
 	Bitmapset *needs;	/* it reads them, directly or through models that are not chosen */
 	Bitmapset *follows; /* those, and any others that are better built first */
+	List *later; /* the ids of chosen models that its tests or hooks name, but that come after it */
 } Ordered;
 
 /* A list of Ordered, each after all that it follows, and otherwise by name.  Raises for a cycle. */

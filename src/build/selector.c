@@ -209,14 +209,40 @@ is_due(const Outline *outline, TimestampTz now)
 	return now >= due_at - Min((due_at - outline->refreshed_at) / SLACK_SHARE, MAX_SLACK);
 }
 
+/* A view's rows change without a run, so its tests are due whenever a model that reads it is. */
+static void
+add_tested_views(const Selection *selection, const GraphNode *reader, Bitmapset **seen,
+				 Bitmapset **due)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, reader->inputs)
+	{
+		GraphNode *input = lfirst(cell);
+
+		if (bms_is_member(input->index, *seen) ||
+			!graph_explore(selection->graph, input)->outline.is_view)
+			continue;
+		*seen = bms_add_member(*seen, input->index);
+		if (input->outline.has_tests && is_eligible(selection, input))
+			*due = bms_add_member(*due, input->index);
+		add_tested_views(selection, input, seen, due);
+	}
+}
+
 Bitmapset *
 selector_due(const Graph *graph, TimestampTz now)
 {
 	Selection selection = {graph, ACCESS_RUN};
 	Bitmapset *due = NULL;
+	Bitmapset *views = NULL;
 
 	for (GraphNode *node = graph->nodes; node < graph->nodes + graph->count; node++)
 		if (is_eligible(&selection, node) && is_due(&node->outline, now))
+		{
 			due = bms_add_member(due, node->index);
+			add_tested_views(&selection, node, &views, &due);
+		}
 	return due;
 }

@@ -74,6 +74,13 @@ tally_run(Tally *tally, RunResult result)
 }
 
 void
+tally_late_failure(Tally *tally, RunResult result)
+{
+	tally->built--;
+	tally_run(tally, result);
+}
+
+void
 tally_close(const Tally *tally)
 {
 	const ErrorData *first = tally->first_error;

@@ -24,4 +24,7 @@ extern void tally_run(Tally *tally, RunResult result);
 /* Sums up, and raises if a model failed. */
 extern void tally_close(const Tally *tally);
 
+/* For a model that was counted as built, and has then failed a test. */
+extern void tally_late_failure(Tally *tally, RunResult result);
+
 #endif

@@ -9,10 +9,13 @@
 #include "base/text.h"
 #include "catalog/models.h"
 #include "catalog/statement.h"
+#include "catalog/version.h"
 
-#define SELECT_IDENTITY                                                                            \
-	"SELECT model_id, schema_name, model_name, owner, target, target_schema, target_name, "        \
-	"config ->> 'event_time' AS event_time FROM incmodel.definition "
+#define IS_EPHEMERAL "config ->> 'materialized' = 'ephemeral'"
+#define FROM_CONFIG "config ->> 'event_time' AS event_time, " IS_EPHEMERAL " AS is_ephemeral "
+#define SELECT_IDENTITY                                                                                 \
+	"SELECT model_id, schema_name, model_name, owner, target, target_schema, target_name, " FROM_CONFIG \
+	"FROM incmodel.definition "
 #define GRANTEE_IDS "grantees::oid[]::int8[] AS grantee_ids"
 
 static Model *
@@ -28,6 +31,7 @@ read_identity(uint64 row)
 	model->target_schema = result_text(row, "target_schema");
 	model->target_name = result_text(row, "target_name");
 	model->event_time = result_text(row, "event_time");
+	model->is_ephemeral = result_bool(row, "is_ephemeral");
 	return model;
 }
 
@@ -93,6 +97,8 @@ read_progress(uint64 row)
 		.complete_columns = result_texts(row, "complete_columns"),
 		.constraints = result_texts(row, "constraints"),
 		.grants = result_grants(row),
+		.granted_as = result_text(row, "granted_as"),
+		.hook_objects = result_texts(row, "hook_objects"),
 		.inputs = result_ids(row, "inputs"),
 		.view_sql = result_text(row, "view_sql"),
 		.view_definition = result_text(row, "view_definition"),
@@ -139,8 +145,9 @@ catalog_find_models_by_target(Oid target)
 List *
 catalog_find_unbuilt_models(const char *target_schema, const char *target_name)
 {
-	static Statement find = {SELECT_IDENTITY
-							 "WHERE target IS NULL AND target_schema = $1 AND target_name = $2"};
+	static Statement find = {
+		SELECT_IDENTITY
+		"WHERE target IS NULL AND target_schema = $1 AND target_name = $2 AND NOT " IS_EPHEMERAL};
 
 	return read_identities(
 		STATEMENT_EXECUTE(&find, argument_text(target_schema), argument_text(target_name)));
@@ -166,7 +173,7 @@ Model *
 catalog_load_model(int32 id)
 {
 	static Statement load = {
-		"SELECT *, config ->> 'event_time' AS event_time, " GRANTEE_IDS ", "
+		"SELECT *, " FROM_CONFIG ", " GRANTEE_IDS ", "
 		"EXISTS (SELECT FROM incmodel.consumer WHERE model_id = $1) AS is_consumer "
 		"FROM incmodel.definition JOIN incmodel.progress "
 		"USING (model_id) WHERE model_id = $1"};
@@ -282,7 +289,7 @@ catalog_update_progress(const Model *model, bool run_succeeded)
 		"adopted = $7, mark_column = $8, mark = $9, pending_mark = $10, pending_at = $11, "
 		"horizon = $12, complete_columns = $14, constraints = $15, view_sql = $16, built_slicing = $17, earliest_event = $18, "
 		"keys_are_unique = $19, grants = $20, refreshed_at = $21, inputs = $22, tracked_as = $23, "
-		"last_change_id = $24, has_rows = $25, grantees = $26, "
+		"last_change_id = $24, has_rows = $25, grantees = $26, granted_as = $27, hook_objects = $28, "
 		"last_success_at = CASE WHEN $13 THEN clock_timestamp() ELSE last_success_at END "
 		"WHERE model_id = $1"};
 	const Progress *progress = &model->progress;
@@ -309,7 +316,24 @@ catalog_update_progress(const Model *model, bool run_succeeded)
 					  argument_bool(progress->keys_are_unique), argument_texts(privileges),
 					  argument_time(progress->refreshed_at), argument_ids(progress->inputs),
 					  argument_text(progress->tracked_as), argument_int(progress->last_change_id),
-					  argument_bool(progress->has_rows), argument_oids(grantees));
+					  argument_bool(progress->has_rows), argument_oids(grantees),
+					  argument_text(progress->granted_as), argument_texts(progress->hook_objects));
+}
+
+void
+catalog_insert_orphan(Oid target)
+{
+	static Statement insert = {"INSERT INTO incmodel.orphan VALUES ($1) ON CONFLICT DO NOTHING"};
+
+	STATEMENT_EXECUTE(&insert, argument_oid(target));
+}
+
+bool
+catalog_is_orphan(Oid relation)
+{
+	static Statement find = {"SELECT FROM incmodel.orphan WHERE relation = $1"};
+
+	return STATEMENT_EXECUTE(&find, argument_oid(relation)) > 0;
 }
 
 void
@@ -325,15 +349,21 @@ catalog_remember_owners(void)
 	statement_execute(&remember, InvalidSnapshot, NULL, 0);
 }
 
+#define DROPPED_RELATIONS                                                                          \
+	"ANY (ARRAY(SELECT objid FROM pg_event_trigger_dropped_objects() WHERE classid = 'pg_class'::regclass AND objsubid = 0))"
+
 void
 catalog_forget_dropped_targets(void)
 {
 	static Statement forget = {
-		"WITH d AS (UPDATE incmodel.definition SET target = NULL WHERE target = ANY (ARRAY("
-		"SELECT objid FROM pg_event_trigger_dropped_objects() "
-		"WHERE classid = 'pg_class'::regclass AND objsubid = 0)) RETURNING model_id), "
+		"WITH d AS (UPDATE incmodel.definition SET target = NULL WHERE target = " DROPPED_RELATIONS
+		" RETURNING model_id), "
 		"b AS (DELETE FROM incmodel.batch_ledger WHERE model_id IN (SELECT model_id FROM d)) "
 		"UPDATE incmodel.progress SET mark = NULL WHERE model_id IN (SELECT model_id FROM d)"};
+	static Statement forget_orphans = {
+		"DELETE FROM incmodel.orphan WHERE relation = " DROPPED_RELATIONS};
 
 	statement_execute(&forget, InvalidSnapshot, NULL, 0);
+	if (catalog_is_current())
+		statement_execute(&forget_orphans, InvalidSnapshot, NULL, 0);
 }

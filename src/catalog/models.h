@@ -27,7 +27,9 @@ typedef struct Progress
 	List *complete_columns;
 	List *constraints;
 	List *grants; /* MadeGrant */
-	List *inputs; /* models' ids */
+	const char *granted_as;
+	List *hook_objects; /* char * */
+	List *inputs;		/* models' ids */
 	const char *earliest_event;
 	const char *view_sql;
 	const char *view_definition;
@@ -54,9 +56,10 @@ typedef struct Model
 	const char *name;
 	Oid owner;
 	Oid target;				   /* InvalidOid if not built */
-	const char *target_schema; /* these three are as the options last had them */
+	const char *target_schema; /* these four are as the options last had them */
 	const char *target_name;
 	const char *event_time;
+	bool is_ephemeral;
 
 	/* The rest is filled in only by catalog_load_model(). */
 	const char *query;
@@ -99,6 +102,10 @@ extern void catalog_delete_model(int32 id);
 
 /* Stores the model's target, owner and progress. */
 extern void catalog_update_progress(const Model *model, bool run_succeeded);
+
+/* The targets that dropped models have left behind. */
+extern void catalog_insert_orphan(Oid target);
+extern bool catalog_is_orphan(Oid relation);
 
 /* For the event triggers around a DROP. */
 extern void catalog_remember_owners(void);

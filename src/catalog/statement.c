@@ -46,6 +46,26 @@ statement_relation(const char *name)
 	return relation;
 }
 
+/* The last statement's result. */
+static TupleDesc result_columns;
+static HeapTuple *result_rows;
+
+/*
+ * SPI would keep 8 kB or more for each statement until the call ends.  In the caller's context, the
+ * rows are freed with that, and count against any limit on it.
+ */
+static void
+take_result(void)
+{
+	if (SPI_tuptable == NULL)
+		return;
+	result_columns = SPI_processed > 0 ? CreateTupleDescCopy(SPI_tuptable->tupdesc) : NULL;
+	result_rows = palloc(sizeof(HeapTuple) * SPI_processed);
+	for (uint64 row = 0; row < SPI_processed; row++)
+		result_rows[row] = heap_copytuple(SPI_tuptable->vals[row]);
+	SPI_freetuptable(SPI_tuptable);
+}
+
 uint64
 statement_execute(Statement *statement, Snapshot snapshot, const Argument *arguments, int count)
 {
@@ -53,6 +73,7 @@ statement_execute(Statement *statement, Snapshot snapshot, const Argument *argum
 	Oid types[MAX_ARGUMENTS];
 	Datum values[MAX_ARGUMENTS];
 	char nulls[MAX_ARGUMENTS];
+	MemoryContext callers_context = CurrentMemoryContext;
 	MemoryContext subtransaction_context = CurTransactionContext;
 	int result;
 
@@ -100,6 +121,8 @@ statement_execute(Statement *statement, Snapshot snapshot, const Argument *argum
 		elog(ERROR, "could not execute \"%s\": %s", statement->sql, SPI_result_code_string(result));
 
 	role_leave(previous);
+	MemoryContextSwitchTo(callers_context);
+	take_result();
 	return SPI_processed;
 }
 
@@ -176,13 +199,12 @@ argument_time(TimestampTz value)
 static NullableDatum
 result_value(uint64 row, const char *column)
 {
-	int number = SPI_fnumber(SPI_tuptable->tupdesc, column);
+	int number = SPI_fnumber(result_columns, column);
 	NullableDatum result;
 
 	if (number <= 0)
 		elog(ERROR, "catalog query has no column \"%s\"", column);
-	result.value =
-		SPI_getbinval(SPI_tuptable->vals[row], SPI_tuptable->tupdesc, number, &result.isnull);
+	result.value = SPI_getbinval(result_rows[row], result_columns, number, &result.isnull);
 	return result;
 }
 

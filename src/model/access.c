@@ -240,7 +240,7 @@ access_claim_target(Model *model)
 	RangeVar *name = makeRangeVar(pstrdup(model->target_schema), pstrdup(model->target_name), -1);
 	Oid relation;
 
-	if (OidIsValid(model->target))
+	if (OidIsValid(model->target) || model->is_ephemeral)
 		return;
 	relation = RangeVarGetRelidExtended(name, AccessShareLock, RVR_MISSING_OK, check_before_locking,
 										model);

@@ -8,6 +8,7 @@
 #include "catalog/defaults.h"
 #include "model/defaults.h"
 #include "model/json.h"
+#include "model/layers.h"
 #include "model/option_values.h"
 
 struct Defaults
@@ -65,7 +66,8 @@ default_layers(const Defaults *defaults, const List *own)
 	List *layers = add_layer(add_layer(NIL, defaults, ALL_SCHEMAS), defaults, defaults->schema);
 	const TemplateValue *schema = dict_get(flatten(list_concat_copy(layers, own)), "schema");
 
-	if (schema != NULL && schema->kind == TEMPLATE_STRING)
+	if (schema != NULL && schema->kind == TEMPLATE_STRING &&
+		!text_equal(option_read_name(schema, "schema"), defaults->schema))
 		layers = add_layer(layers, defaults, option_read_name(schema, "schema"));
 	return layers;
 }
@@ -92,6 +94,10 @@ ModelOptions *
 defaults_resolve(const Defaults *defaults, const TemplateValue *configured, TemplateUse use)
 {
 	List *own = own_layers(defaults, configured);
+	TemplateValue *inherited = template_dict();
+	ListCell *cell;
 
-	return options_resolve(flatten(own), flatten(default_layers(defaults, own)), use);
+	foreach(cell, default_layers(defaults, own))
+		dict_update(inherited, layers_add_up(inherited, lfirst(cell)));
+	return options_resolve(layers_add_up(inherited, flatten(own)), inherited, use);
 }

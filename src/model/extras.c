@@ -8,6 +8,7 @@
 #include "utils/builtins.h"
 #include "utils/formatting.h"
 
+#include "base/compat.h"
 #include "base/text.h"
 #include "model/extras.h"
 #include "model/json.h"
@@ -105,10 +106,15 @@ extras_read_indexes(const TemplateValue *value)
 }
 
 static const Choice privileges[] = {
-	{"select", ACL_SELECT},		{"insert", ACL_INSERT},
-	{"update", ACL_UPDATE},		{"delete", ACL_DELETE},
-	{"truncate", ACL_TRUNCATE}, {"references", ACL_REFERENCES},
-	{"trigger", ACL_TRIGGER},	{NULL},
+	{"select", ACL_SELECT},
+	{"insert", ACL_INSERT},
+	{"update", ACL_UPDATE},
+	{"delete", ACL_DELETE},
+	{"truncate", ACL_TRUNCATE},
+	{"references", ACL_REFERENCES},
+	{"trigger", ACL_TRIGGER},
+	{"maintain", COMPAT_ACL_MAINTAIN},
+	{NULL},
 };
 
 AclMode
@@ -133,13 +139,17 @@ extras_read_grants(const TemplateValue *value)
 						   ? ACL_ALL_RIGHTS_RELATION
 						   : extras_privilege_mode(spelling);
 
-		foreach(role, option_read_texts(lfirst(item), "a role in grants"))
+		List *roles = ((TemplateValue *) lfirst(item))->kind != TEMPLATE_NONE
+						  ? option_read_texts(lfirst(item), "a role in grants")
+						  : NIL;
+
+		foreach(role, roles != NIL ? roles : list_make1(NULL))
 			for (const Choice *privilege = privileges; privilege->name != NULL; privilege++)
 			{
 				Grant *grant = palloc(sizeof(Grant));
 
 				*grant = (Grant){privilege->name, lfirst(role)};
-				if ((mode & privilege->value) != 0)
+				if (privilege->value != CHOICE_NOT_SUPPORTED && (mode & privilege->value) != 0)
 					grants = lappend(grants, grant);
 			}
 	}

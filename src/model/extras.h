@@ -25,7 +25,7 @@ typedef struct DeclaredIndex
 typedef struct Grant
 {
 	const char *privilege;
-	const char *role; /* as it was written */
+	const char *role; /* as it was written; NULL if the privilege is listed with none */
 } Grant;
 
 extern List *extras_read_hooks(const TemplateValue *value, const char *option);

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/varlena.h"
@@ -87,6 +89,40 @@ names_equal(ModelName left, ModelName right)
 	return text_equal(left.schema, right.schema) && text_equal(left.name, right.name);
 }
 
+typedef bool (*Preference)(const Model *model, const List *earlier);
+
+static bool
+is_own(const Model *model, const List *earlier)
+{
+	return access_owner(model) == GetUserId();
+}
+
+static bool
+is_earlier(const Model *model, const List *earlier)
+{
+	return list_member_int(earlier, model->id);
+}
+
+/* Whoever owns the model decides what a query that refers to it executes. */
+static bool
+is_trusted(const Model *model, const List *earlier)
+{
+	return role_is_trusted(access_owner(model));
+}
+
+/* Those that are preferred, or all if none is. */
+static List *
+prefer(List *models, Preference is_preferred, const List *earlier)
+{
+	List *preferred = NIL;
+	ListCell *cell;
+
+	foreach(cell, models)
+		if (is_preferred(lfirst(cell), earlier))
+			preferred = lappend(preferred, lfirst(cell));
+	return preferred != NIL ? preferred : models;
+}
+
 /* Models that the user has nothing to do with cannot make the user's own names ambiguous. */
 static Model *
 only_match(List *models, const char *name)
@@ -95,6 +131,7 @@ only_match(List *models, const char *name)
 	Model *match = NULL;
 	ListCell *cell;
 
+	models = prefer(models, is_own, NIL);
 	if (list_length(models) <= 1)
 		return models == NIL ? NULL : linitial(models);
 
@@ -148,29 +185,36 @@ names_find_spelled(const char *spelling)
 	return model != NULL ? model : names_find((ModelName){NULL, spelling});
 }
 
-/* Whoever owns the model decides what a query that refers to it executes. */
-static List *
-trusted_models(const List *models)
+Model *
+names_find_to_replace(ModelName name)
 {
-	List *trusted = NIL;
-	ListCell *cell;
+	List *on_path = NIL;
+	ListCell *schema;
 
-	foreach(cell, models)
-		if (role_is_trusted(access_owner(lfirst(cell))))
-			trusted = lappend(trusted, lfirst(cell));
-	return trusted;
+	if (name.schema != NULL)
+		return names_find(name);
+	foreach(schema, fetch_search_path(false))
+	{
+		Model *model = names_find((ModelName){get_namespace_name(lfirst_oid(schema)), name.name});
+
+		/* A stranger's model does not take the name from everyone, but only its own place. */
+		if (model != NULL && (access_concerns_user(model) || foreach_current_index(schema) == 0))
+			on_path = lappend(on_path, model);
+	}
+	return on_path != NIL ? linitial(prefer(on_path, is_own, NIL)) : NULL;
 }
 
 Model *
-names_find_referenced(const char *name, bool only_trusted)
+names_find_referenced(const char *name, const List *earlier)
 {
 	List *models = catalog_find_models(name);
 	Model *model;
 
 	if (models == NIL)
 		models = catalog_find_models_ignoring_case(name);
-	model = only_match(only_trusted ? trusted_models(models) : models, name);
-	if (model == NULL && strchr(name, '.') != NULL && !only_trusted)
+	model = only_match(
+		prefer(prefer(prefer(models, is_own, NIL), is_earlier, earlier), is_trusted, NIL), name);
+	if (model == NULL && strchr(name, '.') != NULL)
 		model = names_find_spelled(name);
 	return model;
 }

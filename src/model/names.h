@@ -23,11 +23,14 @@ extern Model *names_find(ModelName name);
 /* Also accepts a name as the status views show it, without quotes. */
 extern Model *names_find_spelled(const char *spelling);
 
+/* For a registration: a bare name means only a model in a schema of the search_path. */
+extern Model *names_find_to_replace(ModelName name);
+
 /*
- * For ref(): an exact match, or else one ignoring case.  A trusted model is owned by the user, by
- * one of the user's roles, or by a superuser.
+ * For ref(): an exact match, or else one ignoring case.  Of several, the user's own comes first,
+ * then one of "earlier", which holds ids, and then one of a role that the user trusts.
  */
-extern Model *names_find_referenced(const char *name, bool only_trusted);
+extern Model *names_find_referenced(const char *name, const List *earlier);
 
 /* Where the model's target is, or will be. */
 extern ModelName names_of_target(const Model *model);

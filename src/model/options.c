@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "model/json.h"
+#include "model/layers.h"
 #include "model/option_rules.h"
 #include "model/option_values.h"
 #include "model/options.h"
@@ -61,7 +62,7 @@ static const Choice materializations[] = {
 	{"incremental", MATERIALIZED_INCREMENTAL},
 	{"table", MATERIALIZED_TABLE},
 	{"view", MATERIALIZED_VIEW},
-	{"ephemeral", MATERIALIZED_VIEW},
+	{"ephemeral", MATERIALIZED_EPHEMERAL},
 	{"materialized_view", CHOICE_NOT_SUPPORTED},
 	{NULL},
 };
@@ -209,22 +210,10 @@ options_overlay(TemplateValue *config, const TemplateValue *layer)
 void
 options_accumulate(TemplateValue *config, const TemplateValue *layer)
 {
-	static const char *const additive[] = {"pre_hook", "post_hook", "tags"};
 	TemplateValue *later = template_dict();
 
 	options_overlay(later, layer);
-	for (size_t i = 0; i < lengthof(additive); i++)
-	{
-		const TemplateValue *first = dict_get(config, additive[i]);
-		const TemplateValue *second = dict_get(later, additive[i]);
-
-		if (first != NULL && second != NULL && first->kind != TEMPLATE_NONE &&
-			second->kind != TEMPLATE_NONE)
-			dict_set(later, additive[i],
-					 template_list(list_concat_copy(option_one_or_several(first),
-													option_one_or_several(second))));
-	}
-	dict_update(config, later);
+	dict_update(config, layers_add_up(config, later));
 }
 
 /* Returns whether the value says anything: an empty list is the same as none. */
@@ -316,6 +305,16 @@ infer_kind(ModelOptions *options, TemplateUse use)
 		(options->strategy != STRATEGY_NONE && is_own(options, "incremental_strategy")) ||
 		(options->watermark != NULL && is_own(options, "watermark"));
 
+	options->is_ephemeral = options->materialized == MATERIALIZED_EPHEMERAL;
+	if (options->is_ephemeral)
+	{
+		/* Nothing is built, so nothing can be granted, hooked on or due. */
+		options->materialized = MATERIALIZED_VIEW;
+		options->grants = options->pre_hooks = options->post_hooks = NIL;
+		options->sql_header = options->refresh_interval = NULL;
+		if (dict_get(options->config, "refresh_interval") != NULL)
+			dict_set(options->config, "refresh_interval", template_none());
+	}
 	if (options->materialized == MATERIALIZED_UNSET)
 		options->materialized = is_incremental ? MATERIALIZED_INCREMENTAL : MATERIALIZED_VIEW;
 	if (options->materialized == MATERIALIZED_INCREMENTAL && options->strategy == STRATEGY_NONE)
@@ -401,7 +400,8 @@ store_in_one_spelling(const ModelOptions *options)
 	ListCell *cell;
 
 	dict_set(config, "materialized",
-			 template_string(options_materialization_name(options->materialized)));
+			 template_string(options_materialization_name(
+				 options->is_ephemeral ? MATERIALIZED_EPHEMERAL : options->materialized)));
 	if (options->strategy != STRATEGY_NONE)
 		dict_set(config, "incremental_strategy",
 				 template_string(options->track_changes
@@ -417,6 +417,23 @@ store_in_one_spelling(const ModelOptions *options)
 		tags = lappend(tags, template_string(lfirst(cell)));
 	if (dict_get(config, "tags") != NULL)
 		dict_set(config, "tags", template_list(tags));
+}
+
+/* dbt rebuilds such a model at every run, but the option reads as if it only allowed a rebuild. */
+static void
+refuse_full_refresh_true(const ModelOptions *options)
+{
+	const TemplateValue *given = dict_get(options->config, "full_refresh");
+
+	if (given != NULL && given->kind != TEMPLATE_NONE && options->allow_full_refresh &&
+		options->materialized == MATERIALIZED_INCREMENTAL && !options->track_changes)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg(
+				"option full_refresh=true could mean that a rebuild is allowed, or that every run is one"),
+			errhint(
+				"To allow it, leave the option out, or set it to none over a default. To rebuild at "
+				"every run, set materialized='table'."));
 }
 
 ModelOptions *
@@ -450,6 +467,7 @@ options_resolve(const TemplateValue *own, const TemplateValue *defaults, Templat
 			check_applies(options, lfirst(cell), &contradictions);
 		if (contradictions == NIL)
 		{
+			refuse_full_refresh_true(options);
 			store_in_one_spelling(options);
 			return options;
 		}

@@ -15,6 +15,7 @@ typedef enum Materialization
 	MATERIALIZED_INCREMENTAL,
 	MATERIALIZED_TABLE,
 	MATERIALIZED_VIEW,
+	MATERIALIZED_EPHEMERAL, /* only while the options are read; see is_ephemeral */
 } Materialization;
 
 typedef enum Strategy
@@ -44,6 +45,7 @@ typedef enum OnSchemaChange
 typedef struct ModelOptions
 {
 	Materialization materialized;
+	bool is_ephemeral; /* a view that is inlined into its readers, and has no target */
 	Strategy strategy;
 	List *unique_key;
 	const char *watermark;
@@ -101,7 +103,7 @@ typedef struct TemplateUse
 /* Adds the entries of "layer" to the dict "config" under their proper names, overriding. */
 extern void options_overlay(TemplateValue *config, const TemplateValue *layer);
 
-/* The same, but hooks and tags add to those that are there, as between config() calls in dbt. */
+/* The same, but those of layers.h add to what is there, as between config() calls in dbt. */
 extern void options_accumulate(TemplateValue *config, const TemplateValue *layer);
 
 /*

@@ -75,14 +75,22 @@ parse_one_select(const char *sql)
 	return statement;
 }
 
-void
+static const char *
+statement_text(const char *sql, const RawStmt *statement)
+{
+	sql += statement->stmt_location;
+	return statement->stmt_len > 0 ? pnstrdup(sql, statement->stmt_len) : sql;
+}
+
+const char *
 select_check_syntax(const char *sql)
 {
 	ErrorContextCallback callback = {error_context_stack, point_into_sql, unconstify(char *, sql)};
 
 	error_context_stack = &callback;
-	(void) parse_one_select(sql);
+	sql = statement_text(sql, parse_one_select(sql));
 	error_context_stack = callback.previous;
+	return sql;
 }
 
 static Select *
@@ -102,9 +110,7 @@ analyze(const char *sql, EphemeralNamedRelation spool, const InputFilter *filter
 
 	error_context_stack = &callback;
 	statement = parse_one_select(sql);
-	select->sql = sql + statement->stmt_location;
-	if (statement->stmt_len > 0)
-		select->sql = pnstrdup(select->sql, statement->stmt_len);
+	select->sql = statement_text(sql, statement);
 	if (is_distributed)
 		deparsable_isolate_inputs(statement->stmt);
 	if (filter != NULL)

@@ -20,8 +20,9 @@ typedef struct Select
 	QueryEnvironment *environment;
 } Select;
 
-/* Raises unless "sql" is exactly one read-only SELECT.  Looks at no table. */
-extern void select_check_syntax(const char *sql);
+/* Raises unless "sql" is exactly one read-only SELECT.  Looks at no table, and returns the SELECT
+ * without any closing semicolon. */
+extern const char *select_check_syntax(const char *sql);
 
 /* The same check, then analysis.  "spool" is a relation that the SQL may name, or NULL. */
 extern Select *select_analyze(const char *sql, EphemeralNamedRelation spool);

@@ -15,6 +15,7 @@
 #include "render/adapter.h"
 #include "render/context.h"
 #include "render/datetimes.h"
+#include "render/ephemeral.h"
 #include "render/helpers.h"
 #include "render/queries.h"
 #include "render/relations.h"
@@ -59,8 +60,6 @@ current_config(const Pass *pass)
 		return config;
 	}
 	config = template_copy(renderer->options->config);
-	dict_set(config, "materialized",
-			 template_string(options_materialization_name(renderer->options->materialized)));
 	return config;
 }
 
@@ -108,11 +107,8 @@ input_object(const Pass *pass, Referent referent)
 	DeclaredInput *input;
 	ListCell *cell;
 
-	if (referent.model_id != 0)
-		renderer->referenced_models =
-			list_append_unique_int(renderer->referenced_models, referent.model_id);
 	if (!is_filtered)
-		return relations_object(referent, false);
+		return relations_met(renderer, referent, false);
 	foreach(cell, renderer->declared_inputs)
 	{
 		input = lfirst(cell);
@@ -126,12 +122,12 @@ input_object(const Pass *pass, Referent referent)
 						   sql_relation_name(referent.relation), input->event_time,
 						   referent.event_time),
 					errhint("Add .render() to one of them, or read it through a view."));
-		return relations_object(referent, true);
+		return relations_met(renderer, referent, true);
 	}
 	input = palloc(sizeof(DeclaredInput));
 	*input = (DeclaredInput){referent.relation, referent.event_time};
 	renderer->declared_inputs = lappend(renderer->declared_inputs, input);
-	return relations_object(referent, true);
+	return relations_met(renderer, referent, true);
 }
 
 /* ref('package', 'model') is accepted: all of a database's models are one project. */
@@ -139,7 +135,8 @@ static TemplateValue *
 call_ref(const BoundCall *call)
 {
 	return input_object(call->pass,
-						relations_ref(builtin_name(call, call->arguments[1] != NULL ? 1 : 0)));
+						relations_ref(call->pass->renderer,
+									  builtin_name(call, call->arguments[1] != NULL ? 1 : 0)));
 }
 
 static TemplateValue *
@@ -155,7 +152,7 @@ streamed_referent(const BoundCall *call)
 	const TemplateValue *argument = call->arguments[0];
 
 	if (argument->kind == TEMPLATE_STRING && strpbrk(argument->string, ".\"") == NULL)
-		return relations_ref(builtin_name(call, 0));
+		return relations_ref(call->pass->renderer, builtin_name(call, 0));
 	return relations_as_target(relations_of_value(argument, call->name));
 }
 
@@ -170,6 +167,8 @@ call_stream(const BoundCall *call)
 				errmsg("only a model's SELECT can call stream()"),
 				errhint("Read the changes in the model, and let the hook read its target."));
 	pass_check_foreseen(call->pass, renderer->use.stream, call->name);
+	if (referent.is_ephemeral)
+		ephemeral_refuse(referent.name.name, "stream()");
 
 	/* Parsing must not wait for a lock on the source. */
 	if (!call->pass->executes)
@@ -185,6 +184,7 @@ static TemplateValue *
 call_is_incremental(const BoundCall *call)
 {
 	pass_check_foreseen(call->pass, call->pass->renderer->use.is_incremental, call->name);
+	call->pass->has_asked_if_incremental = true;
 	return template_bool(call->pass->is_incremental);
 }
 

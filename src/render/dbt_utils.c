@@ -226,7 +226,7 @@ call_get_query_results_as_dict(const BoundCall *call)
 static TemplateValue *
 call_is_relation(const BoundCall *call)
 {
-	if (pass_executes(call->pass))
+	if (pass_executes(call->pass) && call->arguments[0]->kind != TEMPLATE_OBJECT)
 		(void) relations_of_value(call->arguments[0], builtin_text(call, 1));
 	return template_string("");
 }

@@ -19,6 +19,7 @@ typedef struct Pass
 	bool is_hook;
 
 	bool is_incremental;
+	bool has_asked_if_incremental;
 	bool filters_inputs;
 	const char *watermark;
 	TemplateValue *config;	   /* where config() calls go; NULL once the options are known */

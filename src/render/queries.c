@@ -20,6 +20,7 @@
 #include "model/json.h"
 #include "query/execute.h"
 #include "render/datetimes.h"
+#include "render/ephemeral.h"
 #include "render/queries.h"
 #include "template/bounds.h"
 
@@ -153,11 +154,11 @@ queries_run(Pass *pass, const char *sql)
 	QueryResult *result;
 
 	if (pass->is_hook)
-		return execute_query(sql);
+		return execute_query(ephemeral_inline(renderer, sql));
 	if (known != NULL)
 		return list_nth(renderer->query_results, (int) known->integer);
 
-	result = execute_query(sql);
+	result = execute_query(ephemeral_inline(renderer, sql));
 	dict_set(renderer->queries, pstrdup(sql), template_int(list_length(renderer->query_results)));
 	renderer->query_results = lappend(renderer->query_results, result);
 	return result;

@@ -18,20 +18,33 @@
 #include "utils/rel.h"
 
 #include "base/role.h"
+#include "base/sql.h"
 #include "base/text.h"
 #include "catalog/roles.h"
 #include "catalog/sources.h"
+#include "model/access.h"
 #include "model/json.h"
 #include "model/names.h"
 #include "render/builtin.h"
+#include "render/ephemeral.h"
 #include "render/relations.h"
+
+/* Always in quotes, as in dbt, so that it cannot fuse with a word beside it into another name. */
+static const char *
+printed_name(const Referent *referent)
+{
+	if (referent->is_ephemeral)
+		return ephemeral_name(referent->name.name);
+	if (referent->name.schema == NULL)
+		return sql_always_quoted(referent->name.name);
+	return psprintf("%s.%s", sql_always_quoted(referent->name.schema),
+					sql_always_quoted(referent->name.name));
+}
 
 static TemplateValue *
 call_render(const BoundCall *call)
 {
-	const Referent *referent = call->self;
-
-	return template_string(quote_qualified_identifier(referent->name.schema, referent->name.name));
+	return template_string(printed_name(call->self));
 }
 
 /* The database is never printed: that would ask for a batch's filter. */
@@ -41,10 +54,12 @@ call_include(const BoundCall *call)
 	const Referent *referent = call->self;
 	TemplateValue *object = relations_object(*referent, false);
 
+	if (referent->is_ephemeral)
+		return object;
 	if (!builtin_flag(call, 1) || referent->name.schema == NULL)
-		object->string = builtin_flag(call, 2) ? quote_identifier(referent->name.name) : "";
+		object->string = builtin_flag(call, 2) ? sql_always_quoted(referent->name.name) : "";
 	else if (!builtin_flag(call, 2))
-		object->string = quote_identifier(referent->name.schema);
+		object->string = sql_always_quoted(referent->name.schema);
 	return object;
 }
 
@@ -76,14 +91,14 @@ relations_object(Referent referent, bool is_filtered)
 {
 	ModelName name = referent.name;
 	const char *database = get_database_name(MyDatabaseId);
-	const char *text = quote_qualified_identifier(name.schema, name.name);
+	const char *text = printed_name(&referent);
 	const char *type = relation_type(referent.relation);
 	Referent *self = palloc(sizeof(Referent));
 	TemplateValue *object;
 
 	*self = referent;
 	object = builtin_object(
-		is_filtered ? psprintf("%s.%s", quote_identifier(database), text) : text, methods, self);
+		is_filtered ? psprintf("%s.%s", sql_always_quoted(database), text) : text, methods, self);
 	dict_set(object, "database", template_string(database));
 	dict_set(object, "schema", name.schema ? template_string(name.schema) : template_none());
 	dict_set(object, "name", template_string(name.name));
@@ -92,7 +107,25 @@ relations_object(Referent referent, bool is_filtered)
 	dict_set(object, "type", type ? template_string(type) : template_none());
 	dict_set(object, "is_table", template_bool(text_equal(type, "table")));
 	dict_set(object, "is_view", template_bool(text_equal(type, "view")));
+	dict_set(object, "is_cte", template_bool(referent.is_ephemeral));
 	return object;
+}
+
+TemplateValue *
+relations_met(Renderer *reader, Referent referent, bool is_filtered)
+{
+	bool is_known = false;
+	ListCell *cell;
+
+	if (referent.model_id != 0)
+		reader->referenced_models =
+			list_append_unique_int(reader->referenced_models, referent.model_id);
+	foreach(cell, reader->ephemerals)
+		is_known |= ((Referent *) lfirst(cell))->model_id == referent.model_id;
+	if (referent.is_ephemeral && !is_known)
+		reader->ephemerals = lappend(reader->ephemerals,
+									 memcpy(palloc(sizeof(Referent)), &referent, sizeof(Referent)));
+	return relations_object(referent, is_filtered);
 }
 
 /* Every spelling of "name", in any case, in one column of a system catalog. */
@@ -189,28 +222,52 @@ relations_find(ModelName spelled)
 Referent
 relations_of_model(const Model *model)
 {
+	if (model->is_ephemeral)
+		return (Referent){
+			{model->schema, model->name}, .model_id = model->id, .is_ephemeral = true};
 	return (Referent){names_of_target(model), model->target, model->event_time, model->id};
 }
 
-Referent
-relations_ref(const char *name)
+/* Nothing keeps such a table up to date, and its reader would never say so. */
+static void
+check_is_no_orphan(const Renderer *reader, Referent referent)
 {
-	Model *model = names_find_referenced(name, true);
-	Referent relation;
+	if (referent.model_id == 0 && !reader->request.only_parses &&
+		catalog_is_orphan(referent.relation))
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("ref(\"%s\") names the table of a model that was dropped", referent.name.name),
+			errhint(
+				"Register that model again, with adopt=true. To read the table as it is, write %s without ref().",
+				sql_relation_name(referent.relation)));
+}
 
-	if (model != NULL)
+Referent
+relations_ref(const Renderer *reader, const char *name)
+{
+	const Model *model = names_find_referenced(name, reader->earlier_inputs);
+	Referent found;
+
+	if (model != NULL &&
+		(access_owner(model) == GetUserId() || list_member_int(reader->earlier_inputs, model->id)))
 		return relations_of_model(model);
+	found = relations_find((ModelName){NULL, name});
+	if (!OidIsValid(found.relation))
+		return model != NULL ? relations_of_model(model) : found;
+	found = relations_as_target(found);
 
-	/* By registering a model, a stranger must not get between a query and its table. */
-	relation = relations_find((ModelName){NULL, name});
-	if (OidIsValid(relation.relation))
-	{
-		List *models = catalog_find_models_by_target(relation.relation);
-
-		return models != NIL ? relations_of_model(linitial(models)) : relation;
-	}
-	model = names_find_referenced(name, false);
-	return model != NULL ? relations_of_model(model) : relation;
+	/* Once a query has its table, nobody gets between the two by registering a model. */
+	if (model != NULL && model->id != found.model_id && reader->is_first_build &&
+		!reader->request.only_parses)
+		ereport(
+			ERROR, errcode(ERRCODE_AMBIGUOUS_ALIAS),
+			errmsg("ref(\"%s\") could mean relation %s, or another role's model", name,
+				   sql_relation_name(found.relation)),
+			errhint(
+				"For the model, write ref('%s'). For the relation, write its name without ref().",
+				quote_qualified_identifier(model->schema, model->name)));
+	check_is_no_orphan(reader, found);
+	return found;
 }
 
 static const Source *
@@ -259,6 +316,8 @@ relations_of_value(const TemplateValue *value, const char *function_name)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("%s() takes a relation, not %s", function_name, template_kind_name(value)),
 				errhint("Pass ref('name'), source('source', 'table') or this."));
+	if (dict_get(value, "is_cte") != NULL && template_is_true(dict_get(value, "is_cte")))
+		ephemeral_refuse(name->string, psprintf("%s()", function_name));
 	return relations_find((ModelName){dict_get(value, "schema")->string, name->string});
 }
 

@@ -8,6 +8,7 @@
 #define INCMODEL_RENDER_RELATIONS_H
 
 #include "model/names.h"
+#include "render/render.h"
 #include "template/value.h"
 
 typedef struct Referent
@@ -16,10 +17,11 @@ typedef struct Referent
 	Oid relation;			/* InvalidOid if it does not exist */
 	const char *event_time; /* if it declares one */
 	int32 model_id;			/* 0 if it is no model's target */
+	bool is_ephemeral;
 } Referent;
 
 extern Referent relations_of_model(const Model *model);
-extern Referent relations_ref(const char *name);
+extern Referent relations_ref(const Renderer *reader, const char *name);
 extern Referent relations_source(const char *source_name, const char *table_name);
 
 /* The same relation, as the target of a model if it is or will be one. */
@@ -27,6 +29,9 @@ extern Referent relations_as_target(Referent referent);
 
 /* What a template sees.  A filtered one prints with its database's name: see query/inputs.h. */
 extern TemplateValue *relations_object(Referent referent, bool is_filtered);
+
+/* The same for an input, which is noted in the renderer. */
+extern TemplateValue *relations_met(Renderer *reader, Referent referent, bool is_filtered);
 
 /* The relation that an argument stands for: such an object, or an SQL name. */
 extern Referent relations_of_value(const TemplateValue *value, const char *function_name);

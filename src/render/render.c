@@ -8,7 +8,11 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "base/attempt.h"
+#include "base/text.h"
+#include "model/json.h"
 #include "render/context.h"
+#include "render/ephemeral.h"
 #include "render/macros.h"
 #include "render/reach.h"
 #include "render/relations.h"
@@ -42,6 +46,8 @@ render_begin(const Model *model, RenderRequest request)
 		request.invocation = (Invocation){GetCurrentStatementStartTimestamp(), MyProcPid};
 	renderer->model = model;
 	renderer->request = request;
+	renderer->is_first_build = model->progress.built_as == NULL;
+	renderer->earlier_inputs = model->progress.inputs;
 	renderer->defaults = defaults_load(model);
 	renderer->vars = defaults_vars(renderer->defaults, NULL, request.vars);
 	renderer->parsed = template_parse(model->query);
@@ -65,16 +71,55 @@ render_check_names(Renderer *renderer)
 	reach_report_missing(renderer->library, renderer->parsed, renderer->model->name);
 }
 
+static void
+collect_config(void *state)
+{
+	Pass *pass = state;
+	TemplateHost host = {look_up, pass};
+
+	pass->executes = false;
+	pass->config = template_dict();
+	template_evaluate_mentions(pass->renderer->parsed, &host, pass->renderer->configuring_names);
+}
+
+void
+render_check_config_is_fixed(Renderer *renderer)
+{
+	const TemplateValue *first = renderer->branching_config;
+	Pass pass;
+	ListCell *key;
+
+	if (first == NULL)
+		return;
+	pass = begin_pass(renderer);
+	pass.is_incremental = true;
+
+	/* The branch may need the answer of a query, which this pass does not run. */
+	if (attempt_unless_interrupted(collect_config, &pass) != NULL)
+		dict_update(pass.config, first);
+	foreach(key, list_concat_copy(first->keys, pass.config->keys))
+	{
+		const TemplateValue *before = template_get(first, lfirst(key));
+		const TemplateValue *after = template_get(pass.config, lfirst(key));
+
+		if (before == NULL || after == NULL ||
+			!text_equal(template_value_text(before), template_value_text(after)))
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("option %s depends on is_incremental()", template_value_text(lfirst(key))),
+				errhint(
+					"Call config() outside the branch. A hook is a template itself, and can test is_incremental() within its own text."));
+	}
+}
+
 ModelOptions *
 render_options(Renderer *renderer)
 {
 	Pass pass = begin_pass(renderer);
-	TemplateHost host = {look_up, &pass};
 	ModelOptions *options;
 
-	pass.executes = false;
-	pass.config = template_dict();
-	template_evaluate_mentions(renderer->parsed, &host, renderer->configuring_names);
+	collect_config(&pass);
+	renderer->branching_config = pass.has_asked_if_incremental ? pass.config : NULL;
 	renderer->options = options = defaults_resolve(renderer->defaults, pass.config, renderer->use);
 	renderer->vars = defaults_vars(renderer->defaults, pass.config, renderer->request.vars);
 	renderer->is_microbatch = options->strategy == STRATEGY_MICROBATCH;
@@ -90,13 +135,16 @@ render_select(Renderer *renderer, bool is_incremental, const char *watermark)
 	pass.is_incremental = is_incremental;
 	pass.filters_inputs = renderer->is_microbatch;
 	pass.watermark = watermark;
-	return template_render(renderer->parsed, &host);
+	return ephemeral_inline(renderer, template_render(renderer->parsed, &host));
 }
 
 char *
 render_text(Renderer *renderer, const char *source)
 {
-	return render_hook(renderer, source, false);
+	Pass pass = begin_pass(renderer);
+
+	pass.is_hook = true;
+	return pass_render(&pass, source);
 }
 
 char *
@@ -114,9 +162,13 @@ render_hook(Renderer *renderer, const char *source, bool is_incremental)
 {
 	Pass pass = begin_pass(renderer);
 
+	char *sql;
+
 	pass.is_hook = true;
 	pass.is_incremental = is_incremental;
-	return pass_render(&pass, source);
+	sql = pass_render(&pass, source);
+	ephemeral_refuse_in(renderer, sql, "a hook");
+	return sql;
 }
 
 static void
@@ -134,7 +186,7 @@ note_refs_in(Renderer *renderer, const Template *parsed)
 
 	foreach(cell, template_literal_calls(parsed, "ref"))
 		if (lfirst(cell) != NIL)
-			note_model(renderer, relations_ref(llast(lfirst(cell))));
+			note_model(renderer, relations_ref(renderer, llast(lfirst(cell))));
 	foreach(cell, template_literal_calls(parsed, "source"))
 		if (list_length(lfirst(cell)) == 2)
 			note_model(renderer, relations_as_target(relations_source(linitial(lfirst(cell)),
@@ -159,13 +211,33 @@ render_relation_name(Renderer *renderer, const char *spelling)
 	if (spelling[0] != '\0' && spelling[strlen(spelling) - 1] == ')')
 		return render_text(renderer, psprintf("{{ %s }}", spelling));
 	return strpbrk(spelling, ".\"") == NULL
-			   ? relations_object(relations_ref(spelling), false)->string
+			   ? relations_met(renderer, relations_ref(renderer, spelling), false)->string
 			   : spelling;
 }
 
 Oid
 render_relation(Renderer *renderer, const char *spelling)
 {
-	return DatumGetObjectId(DirectFunctionCall1(
-		text_regclass, CStringGetTextDatum(render_relation_name(renderer, spelling))));
+	const char *name = render_relation_name(renderer, spelling);
+
+	if (strstr(name, EPHEMERAL_PREFIX) != NULL)
+		return InvalidOid;
+	return DatumGetObjectId(DirectFunctionCall1(text_regclass, CStringGetTextDatum(name)));
+}
+
+char *
+render_relation_rows(Renderer *renderer, const char *spelling)
+{
+	return ephemeral_inline(renderer,
+							psprintf("SELECT * FROM %s", render_relation_name(renderer, spelling)));
+}
+
+int32
+render_relation_model(Renderer *renderer, const char *spelling)
+{
+	Renderer apart = *renderer;
+
+	apart.referenced_models = apart.ephemerals = NIL;
+	(void) render_relation_name(&apart, spelling);
+	return apart.referenced_models != NIL ? linitial_int(apart.referenced_models) : 0;
 }

@@ -51,6 +51,12 @@ typedef struct Renderer
 	bool has_guessed;		 /* for "only_parses": a real run might render something else */
 
 	/* The rest is private to this folder. */
+	bool is_first_build; /* these two are kept here, since a rebuild forgets the progress */
+	List *earlier_inputs;
+	List *ephemerals; /* the Referent of those that ref() has met so far */
+	const struct Renderer *inlined_into;
+	const TemplateValue
+		*branching_config; /* what config() was given, if is_incremental() had a say */
 	struct Library *library;
 	List *configuring_names; /* the global names through which config() can be called */
 	TemplateValue *queries;	 /* a dict of those run so far, and each one's place in the next */
@@ -67,6 +73,9 @@ extern void render_check_names(Renderer *renderer);
 /* The options given at registration, over the template's config() calls, over the defaults. */
 extern ModelOptions *render_options(Renderer *renderer);
 
+/* The options are settled before the kind of run is, so this raises if they depend on it. */
+extern void render_check_config_is_fixed(Renderer *renderer);
+
 /* "watermark" is the SQL literal that watermark() prints. */
 extern char *render_select(Renderer *renderer, bool is_incremental, const char *watermark);
 
@@ -81,6 +90,12 @@ extern void render_note_literal_refs(Renderer *renderer);
 
 /* The relation that an option names: by "ref('x')", by "source('s', 't')" or by its name. */
 extern const char *render_relation_name(Renderer *renderer, const char *spelling);
-extern Oid render_relation(Renderer *renderer, const char *spelling);
+extern Oid render_relation(Renderer *renderer, const char *spelling); /* invalid if ephemeral */
+
+/* A SELECT of all its rows, which an ephemeral model has too. */
+extern char *render_relation_rows(Renderer *renderer, const char *spelling);
+
+/* The id of the model that it refers to, or 0. */
+extern int32 render_relation_model(Renderer *renderer, const char *spelling);
 
 #endif

@@ -10,6 +10,7 @@
 #include "render/vars.h"
 
 #define MAX_NESTED_VARS 10
+#define SECRET_PREFIX "DBT_ENV_SECRET"
 
 static TemplateValue *
 find_var(const BoundCall *call)
@@ -17,6 +18,14 @@ find_var(const BoundCall *call)
 	Pass *pass = call->pass;
 	const char *name = builtin_name(call, 0);
 	TemplateValue *value;
+
+	/* The rendered SQL is shown by incmodel_compile, and kept in views and in errors. */
+	if (strncmp(name, SECRET_PREFIX, strlen(SECRET_PREFIX)) == 0)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("a model cannot use the secret \"%s\"", name),
+			errhint(
+				"Keep the value in a table that only the model's owner can read. If it is no secret, give it another name."));
 
 	/* A template can change a list or dict, and the next pass must not see that. */
 	if (pass->vars == NULL)

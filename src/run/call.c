@@ -169,10 +169,31 @@ names_only_objects(int sqlerrcode)
 	}
 }
 
+/* A name that is not in the SQL's text was computed, as by a cast of a value to regclass. */
+static bool
+may_name_a_value(const ErrorData *error)
+{
+	switch (error->sqlerrcode)
+	{
+		case ERRCODE_INVALID_NAME:
+		case ERRCODE_INVALID_SCHEMA_NAME:
+		case ERRCODE_SYNTAX_ERROR:
+		case ERRCODE_UNDEFINED_FUNCTION:
+		case ERRCODE_UNDEFINED_OBJECT:
+		case ERRCODE_UNDEFINED_TABLE:
+			return error->internalpos == 0;
+		default:
+			return false;
+	}
+}
+
 void
 call_conceal_values(ErrorData *error)
 {
-	if (names_only_objects(error->sqlerrcode))
+	/* A procedural language has a domain of its own, and its RAISE can choose any SQLSTATE. */
+	bool is_raised = error->domain != NULL && !text_equal(error->domain, PG_TEXTDOMAIN("postgres"));
+
+	if (names_only_objects(error->sqlerrcode) && !is_raised && !may_name_a_value(error))
 		return;
 	error->message =
 		pstrdup("the error's text may quote data, so only the model's owner is shown it");

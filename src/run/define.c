@@ -104,7 +104,7 @@ check_target_name(Model *model, ModelName before)
 {
 	ListCell *cell;
 
-	if (OidIsValid(model->target) ||
+	if (OidIsValid(model->target) || model->is_ephemeral ||
 		(model->id != 0 && names_equal(before, names_of_target(model))))
 		return;
 	if (IsReservedName(model->target_schema))
@@ -112,10 +112,6 @@ check_target_name(Model *model, ModelName before)
 				errmsg("a target cannot be in schema %s", model->target_schema),
 				errhint("Name another schema."));
 	check_may_create_in(model->target_schema);
-
-	/* A bare name must not take a place in a schema that is closed to the user. */
-	if (model->id == 0 && !may_create_in(model->schema))
-		model->schema = model->target_schema;
 
 	foreach(cell, catalog_find_unbuilt_models(model->target_schema, model->target_name))
 		if (((Model *) lfirst(cell))->id != model->id)
@@ -127,18 +123,12 @@ check_target_name(Model *model, ModelName before)
 }
 
 static Model *
-open_or_create(Call *call)
+open_or_create(Call *call, ModelName name)
 {
-	ModelName name = names_parse(call->name);
 	Model *model;
 
 	catalog_lock_name(name.name);
-	model = names_find(name);
-
-	/* A stranger's model in another schema does not take the name from everyone. */
-	if (name.schema == NULL && (model == NULL || !access_concerns_user(model)))
-		model = names_find((ModelName){get_namespace_name(creation_schema(name)), name.name});
-
+	model = names_find_to_replace(name);
 	if (model != NULL)
 	{
 		access_check(model, ACCESS_DEFINE);
@@ -154,7 +144,7 @@ open_or_create(Call *call)
 static void
 check_first_build(void *renderer)
 {
-	select_check_syntax(render_select(renderer, false, "NULL"));
+	(void) select_check_syntax(render_select(renderer, false, "NULL"));
 }
 
 /* Checks what can be checked while the sources may not exist. */
@@ -178,9 +168,8 @@ check_sql(const Model *model, Renderer *renderer, const ModelOptions *options)
 }
 
 static void
-register_step(Call *call, void *state)
+register_as(Call *call, ModelName name, const Registration *registration)
 {
-	const Registration *registration = state;
 	TemplateValue *arguments = template_dict();
 	const ModelOptions *options;
 	Renderer *renderer;
@@ -188,8 +177,7 @@ register_step(Call *call, void *state)
 	bool had_interval;
 	Model *model;
 
-	PreventCommandIfReadOnly("a registration");
-	model = open_or_create(call);
+	model = open_or_create(call, name);
 
 	options_overlay(arguments, json_to_dict(registration->config, "config"));
 	options_overlay(arguments, registration->named);
@@ -200,6 +188,18 @@ register_step(Call *call, void *state)
 	before = names_of_target(model);
 	renderer = resolve_definition(model);
 	options = renderer->options;
+	/* A bare name must not take a place in a schema that is closed to the user. */
+	if (model->id == 0 && !may_create_in(model->schema))
+	{
+		check_may_create_in(model->target_schema);
+		name = (ModelName){model->target_schema, model->name};
+		if (names_find(name) != NULL)
+		{
+			register_as(call, name, registration);
+			return;
+		}
+		model->schema = model->target_schema;
+	}
 	check_target_name(model, before);
 	check_sql(model, renderer, options);
 	access_claim_target(model);
@@ -214,6 +214,13 @@ register_step(Call *call, void *state)
 		catalog_update_definition(model, true);
 	catalog_update_progress(model, false);
 	schedule_after_registration(model, options, had_interval);
+}
+
+static void
+register_step(Call *call, void *registration)
+{
+	PreventCommandIfReadOnly("a registration");
+	register_as(call, names_parse(call->name), registration);
 }
 
 void
@@ -253,6 +260,8 @@ drop_step(Call *call, void *state)
 	catalog_delete_runs(model->id);
 	if (removal->drop_table && OidIsValid(model->target))
 		target_drop(model->target);
+	else if (OidIsValid(model->target))
+		catalog_insert_orphan(model->target);
 	schedule_keep_in_step(model->owner, false);
 	if (former_owner != model->owner)
 		schedule_keep_in_step(former_owner, false);

@@ -75,7 +75,8 @@ create_indexes(const RunPlan *plan, const List *statements)
 static GrantChanges
 grant_changes(const RunPlan *plan)
 {
-	return grants_plan(plan->model->target, plan->options->grants, plan->model->progress.grants);
+	return grants_plan(plan->model->target, plan->options->grants, &plan->model->progress,
+					   plan->built_before == NULL);
 }
 
 static char *
@@ -135,7 +136,8 @@ fittings_move(const RunPlan *plan)
 static void
 check_logging(const RunPlan *plan, Warnings *warnings)
 {
-	bool is_unlogged = get_rel_persistence(plan->model->target) == RELPERSISTENCE_UNLOGGED;
+	bool is_unlogged = OidIsValid(plan->model->target) &&
+					   get_rel_persistence(plan->model->target) == RELPERSISTENCE_UNLOGGED;
 
 	if (is_unlogged != plan->options->unlogged && plan->options->materialized != MATERIALIZED_VIEW)
 		warnings_add(warnings,
@@ -148,6 +150,8 @@ check_logging(const RunPlan *plan, Warnings *warnings)
 void
 fittings_prepare(const RunPlan *plan)
 {
+	if (plan->options->is_ephemeral)
+		return;
 	if (plan->mode == RUN_INITIAL)
 		ensure_schema(plan, plan->target_name.schema);
 	else
@@ -162,7 +166,13 @@ fittings_finish(RunPlan *plan, Warnings *warnings)
 
 	create_indexes(plan, indexes.creations);
 	execute_all(grants.statements);
+	if (grants.revoked != NIL)
+		ereport(NOTICE,
+				errmsg("model \"%s\": revoking what option grants does not list: %s",
+					   plan->model->name, text_join(grants.revoked, ", ")),
+				errhint("Add a role to the option to give it the privilege back."));
 	plan->model->progress.grants = grants.owned;
+	plan->model->progress.granted_as = grants.listed;
 	check_logging(plan, warnings);
 
 	execute_all(list_concat(indexes.in_the_way, indexes.drops));

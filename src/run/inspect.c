@@ -31,12 +31,12 @@ inspect_step(Call *call, void *state)
 	RoleSwitch caller;
 	RunPlan *plan;
 
-	if (inspection->request->only_reads && !OidIsValid(model->target))
+	if (inspection->request->only_reads && !OidIsValid(model->target) && !model->is_ephemeral)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("the model's target is not built yet"), errhint("Run the model first."));
 
 	plan = plan_enter(model, inspection->request, &caller);
-	if (inspection->request->only_reads)
+	if (inspection->request->only_reads && OidIsValid(model->target))
 		target_check_nothing_hidden(model->target);
 	inspection->inspector(plan, inspection->result, call->results);
 	settings_leave(caller);
@@ -83,7 +83,7 @@ inspect_explain(const char *name, const RunRequest *request)
 static void
 test(RunPlan *plan, void *result, MemoryContext results)
 {
-	List *found = tests_run(plan, plan->model->target, NULL);
+	List *found = tests_run_all(plan);
 	MemoryContext previous = MemoryContextSwitchTo(results);
 	ListCell *cell;
 
@@ -112,6 +112,9 @@ verify(RunPlan *plan, void *result, MemoryContext results)
 {
 	Verification *verification = result;
 
+	/* An ephemeral model is its query. */
+	if (plan->options->is_ephemeral)
+		return;
 	*verification = verify_target(plan);
 	if (verification->sample != NULL)
 		verification->sample = MemoryContextStrdup(results, verification->sample);

@@ -32,6 +32,7 @@ rehearse_incremental_run(void *state)
 	RunPlan *plan = state;
 	WriteJob *job = &plan->job;
 
+	render_check_config_is_fixed(plan->renderer);
 	if (plan->renderer->use.is_incremental)
 	{
 		Select *next = plan_unbounded_select(plan, true);
@@ -215,7 +216,8 @@ materialize_target(RunPlan *plan, const List *views, Warnings *warnings)
 		return materialize_table(plan, views, warnings);
 
 	note_inputs(plan, catalog_load_upstreams(lineage_tables(plan->select)));
-	if (!OidIsValid(plan->model->target) || !view_is_current(plan->model, plan->select))
+	if (!plan->options->is_ephemeral &&
+		(!OidIsValid(plan->model->target) || !view_is_current(plan->model, plan->select)))
 		view_store(plan->model, plan->target_name, plan->select);
 	tests_report(tests_run(plan, plan->model->target, NULL), warnings);
 	return (RowCounts){0};
@@ -234,9 +236,11 @@ replace_target(RunPlan *plan, const List *views, Warnings *warnings)
 	plan->model->target = InvalidOid;
 	counts = materialize_target(plan, NIL, warnings);
 	counts.deleted += old_rows;
-	trappings_restore(plan->model->target, trappings);
+	if (!plan->options->is_ephemeral)
+		trappings_restore(plan->model->target, trappings);
 
 	/* Their ref() must find it. */
+	catalog_update_definition(plan->model, false);
 	catalog_update_progress(plan->model, false);
 	views_restore(set_aside, plan);
 	return counts;

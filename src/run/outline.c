@@ -161,6 +161,11 @@ outline(const Model *found, Jsonb *vars, bool wants_inputs)
 	read_config(&outlining.outline, renderer != NULL && renderer->options != NULL
 										? renderer->options->config
 										: json_to_dict(model->config, "config"));
+	if (renderer != NULL && renderer->options != NULL)
+	{
+		outlining.outline.is_view = renderer->options->materialized == MATERIALIZED_VIEW;
+		outlining.outline.has_tests = renderer->options->declared.tests != NIL;
+	}
 	outlining.outline.refreshed_at =
 		OidIsValid(model->target) ? model->progress.refreshed_at : DT_NOBEGIN;
 	return outlining.outline;

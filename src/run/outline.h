@@ -10,6 +10,8 @@
 typedef struct Outline
 {
 	bool is_enabled;
+	bool is_view; /* or ephemeral */
+	bool has_tests;
 	List *tags; /* char * */
 	const char *refresh_interval;
 	TimestampTz refreshed_at;

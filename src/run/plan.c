@@ -89,6 +89,8 @@ choose_mode(RunPlan *plan)
 	Model *model = plan->model;
 	bool wants_view = plan->options->materialized == MATERIALIZED_VIEW;
 
+	bool is_view = get_rel_relkind(model->target) == RELKIND_VIEW;
+
 	if (plan->request->only_reads)
 	{
 		plan->mode = RUN_FULL_REFRESH;
@@ -100,9 +102,9 @@ choose_mode(RunPlan *plan)
 				errhint("To rebuild the table anyway, register the model without that option."));
 
 	check_default_keeps_history(plan);
-	if (OidIsValid(model->target) && wants_view != (get_rel_relkind(model->target) == RELKIND_VIEW))
+	if (OidIsValid(model->target) && (wants_view != is_view || plan->options->is_ephemeral))
 	{
-		if (wants_view)
+		if (!is_view)
 			check_may_become_view(plan);
 		plan->obsolete_target = model->target;
 	}
@@ -112,7 +114,29 @@ choose_mode(RunPlan *plan)
 	else if (plan->request->full_refresh || plan->options->materialized != MATERIALIZED_INCREMENTAL)
 		plan->mode = RUN_FULL_REFRESH;
 	else
+	{
 		plan->mode = RUN_INCREMENTAL;
+		render_check_config_is_fixed(plan->renderer);
+	}
+}
+
+static List *
+tests_due(const RunPlan *plan)
+{
+	List *due = NIL;
+	ListCell *cell;
+
+	foreach(cell, plan->options->declared.tests)
+	{
+		const char *parent = ((DataTest *) lfirst(cell))->to;
+		bool is_late =
+			parent != NULL && list_member_int(plan->request->later_models,
+											  render_relation_model(plan->renderer, parent));
+
+		if (is_late == plan->request->only_reads)
+			due = lappend(due, lfirst(cell));
+	}
+	return due;
 }
 
 static RunPlan *
@@ -125,6 +149,8 @@ find_options(Model *model, const RunRequest *request)
 	plan->renderer = render_begin(
 		model, (RenderRequest){request->vars, request->full_refresh, request->invocation});
 	plan->options = render_options(plan->renderer);
+	if (request->later_models != NIL)
+		plan->options->declared.tests = tests_due(plan);
 	return plan;
 }
 
@@ -204,6 +230,8 @@ reconcile_progress(RunPlan *plan)
 		/* These describe the target itself, which a rebuild keeps. */
 		model->progress = NO_PROGRESS;
 		model->progress.grants = before.grants;
+		model->progress.granted_as = before.granted_as;
+		model->progress.hook_objects = before.hook_objects;
 		if (plan->mode == RUN_FULL_REFRESH)
 		{
 			model->progress.view_sql = before.view_sql;

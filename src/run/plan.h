@@ -37,7 +37,8 @@ typedef struct RunRequest
 	bool wait;
 	bool gives_way; /* to a run that is under way, or has succeeded since "refreshed_at" */
 	TimestampTz refreshed_at;
-	bool only_reads; /* the plan serves a check of the target as it is */
+	bool only_reads;	/* the plan serves a check of the target as it is */
+	List *later_models; /* ids; tests against them are left to a request that only reads */
 	Jsonb *vars;
 	Invocation invocation;
 	const Window *batch; /* the one window to load */

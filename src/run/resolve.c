@@ -36,6 +36,7 @@ resolve_definition(Model *model)
 	}
 	settings_record(model, renderer->options);
 	model->config = json_from_dict(renderer->options->config);
+	model->is_ephemeral = renderer->options->is_ephemeral;
 	model->is_resolved_anew = true;
 	return renderer;
 }

@@ -43,6 +43,7 @@
 #include "run/schema.h"
 #include "run/state.h"
 #include "run/strategy.h"
+#include "run/tests.h"
 #include "target/partitions.h"
 #include "target/table.h"
 
@@ -264,6 +265,19 @@ gives_way(Run *run, const Model *model)
 	return run->is_over;
 }
 
+/* Only a failure is logged: the run that these tests were put off from has its own record. */
+static void
+late_tests_step(Call *call, void *state)
+{
+	Run *run = state;
+	RoleSwitch caller;
+	RunPlan *plan = plan_enter(open_model(call, run), &run->request, &caller);
+
+	tests_report(tests_run_all(plan), &run->warnings);
+	settings_leave(caller);
+	run->is_over = true;
+}
+
 /* All of a run; or if it commits, its capture, its start or one batch. */
 static void
 run_step(Call *call, void *state)
@@ -408,12 +422,17 @@ run_continue(Run *run)
 	ErrorData *error;
 
 	/* Hooks of models that run side by side often grant on the same schema. */
-	for (int tries = 1; (error = call_attempt(&call, run->name, run_step, run)) != NULL &&
+	for (int tries = 1; (error = call_attempt(&call, run->name,
+											  run->request.only_reads ? late_tests_step : run_step,
+											  run)) != NULL &&
 						call_lost_catalog_race(error) && tries < MAX_TRIES;
 		 tries++)
 		*run = before;
 	if (error == NULL)
 		return;
+	if (run->request.only_reads)
+		error->hint = pstrdup(
+			"The test needed a model that is built later, so the rows of both are committed. Correct the data or the query, and build again.");
 	if (has_committed)
 		error->hint = pstrdup(
 			"The earlier batches are committed. Build the model without bounds to load the rest.");

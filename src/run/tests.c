@@ -35,6 +35,7 @@ typedef struct Testing
 	TupleDesc columns;
 	const char *alias; /* the target's name, which a test's own SQL may use */
 	Spool *written;
+	const char *from; /* the rows, as an item of a FROM list that still needs its alias */
 } Testing;
 
 /* One test, as SQL. */
@@ -111,6 +112,12 @@ has_subquery(const char *sql)
 	return sql != NULL && strstr(asc_tolower(sql, strlen(sql)), "select") != NULL;
 }
 
+static bool
+is_query(Oid relation)
+{
+	return !OidIsValid(relation) || get_rel_relkind(relation) == RELKIND_VIEW;
+}
+
 bool
 tests_may_read_target(const RunPlan *plan)
 {
@@ -121,8 +128,7 @@ tests_may_read_target(const RunPlan *plan)
 		const DataTest *test = lfirst(cell);
 
 		if (has_subquery(test->expression) || has_subquery(test->where) ||
-			(test->to != NULL &&
-			 get_rel_relkind(render_relation(plan->renderer, test->to)) == RELKIND_VIEW))
+			(test->to != NULL && is_query(render_relation(plan->renderer, test->to))))
 			return true;
 	}
 	return false;
@@ -186,11 +192,10 @@ is_duplicate(const Testing *testing, Check *check, const char *value)
 {
 	Form_pg_attribute column = TupleDescAttr(testing->columns, check->column);
 	const char *other = sql_column(OTHER, testing->columns, check->column);
-	const char *tested =
-		psprintf("(SELECT * FROM %s AS %s WHERE %s) AS " OTHER, sql_relation_name(testing->rows),
-				 testing->alias, where_condition(check->test));
+	const char *tested = psprintf("(SELECT * FROM %s AS %s WHERE %s) AS " OTHER, testing->from,
+								  testing->alias, where_condition(check->test));
 
-	if (index_makes_unique(testing, check->column))
+	if (OidIsValid(testing->rows) && index_makes_unique(testing, check->column))
 		return NULL;
 	if (testing->written != NULL && !target_is_remote(testing->rows))
 		return psprintf("EXISTS (SELECT FROM %s WHERE %s OFFSET 1)", tested,
@@ -212,7 +217,7 @@ is_unaccepted(const Testing *testing, const Check *check, const char *value)
 	foreach(cell, check->test->values)
 		matches = lappend(matches, psprintf("%s %s %s", compare_operand(column, value),
 											sql_operator(equal), (char *) lfirst(cell)));
-	return psprintf("NOT (%s)", text_join(matches, " OR "));
+	return psprintf("(%s) IS NOT TRUE", text_join(matches, " OR "));
 }
 
 static const char *
@@ -221,12 +226,25 @@ is_orphan(const Testing *testing, Check *check, const char *value)
 	Form_pg_attribute column = TupleDescAttr(testing->columns, check->column);
 	Oid parent = render_relation(testing->plan->renderer, check->test->to);
 	TupleDesc parent_columns;
+	const char *parent_rows;
 	const char *field;
 	int index;
 
-	if (parent == testing->plan->model->target)
-		parent = testing->rows;
-	parent_columns = sql_table_columns(parent);
+	if (OidIsValid(parent))
+	{
+		if (parent == testing->plan->model->target)
+			parent = testing->rows;
+		parent_columns = sql_table_columns(parent);
+		parent_rows = sql_relation_name(parent);
+	}
+	else
+	{
+		const Select *select =
+			select_analyze(render_relation_rows(testing->plan->renderer, check->test->to), NULL);
+
+		parent_columns = select->columns;
+		parent_rows = psprintf("(%s)", select->sql);
+	}
 	index = columns_find(parent_columns, check->test->field);
 	if (index < 0)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
@@ -239,11 +257,11 @@ is_orphan(const Testing *testing, Check *check, const char *value)
 			testing, check, value,
 			psprintf("SELECT %s FROM (SELECT %s FROM %s AS %s EXCEPT SELECT %s FROM %s AS " OTHER
 					 ") AS " OTHER " (value)",
-					 sql_cast("value", column), value, sql_relation_name(testing->rows),
-					 testing->alias, field, sql_relation_name(parent)));
+					 sql_cast("value", column), value, testing->from, testing->alias, field,
+					 parent_rows));
 	return psprintf("%s IS DISTINCT FROM NULL AND NOT EXISTS (SELECT FROM %s AS " OTHER
 					" WHERE %s)",
-					value, sql_relation_name(parent),
+					value, parent_rows,
 					TupleDescAttr(parent_columns, index)->atttypid == column->atttypid
 						? compare_sql(column, field, compare_equal_operator(column), value)
 						: psprintf("%s = %s", field, value));
@@ -338,9 +356,7 @@ count_failure(TupleTableSlot *row, void *state)
 static const char *
 tested_rows(const Testing *testing)
 {
-	return psprintf("%s AS %s",
-					testing->written != NULL ? WRITTEN : sql_relation_name(testing->rows),
-					testing->alias);
+	return psprintf("%s AS %s", testing->written != NULL ? WRITTEN : testing->from, testing->alias);
 }
 
 static void
@@ -404,7 +420,9 @@ tests_run(const RunPlan *plan, Oid rows, Spool *written)
 
 	if (plan->options->declared.tests == NIL || (written != NULL && written->count == 0))
 		return NIL;
-	testing.columns = sql_table_columns(rows);
+	testing.columns = OidIsValid(rows) ? sql_table_columns(rows) : plan->select->columns;
+	testing.from =
+		OidIsValid(rows) ? sql_relation_name(rows) : psprintf("(\n%s\n)", plan->select->sql);
 	if (written != NULL)
 		spool_publish(written, WRITTEN);
 
@@ -420,6 +438,15 @@ tests_run(const RunPlan *plan, Oid rows, Spool *written)
 	if (written != NULL)
 		spool_unpublish(WRITTEN);
 	return results;
+}
+
+List *
+tests_run_all(RunPlan *plan)
+{
+	if (!plan->options->is_ephemeral)
+		return tests_run(plan, plan->model->target, NULL);
+	plan_analyze(plan);
+	return tests_run(plan, InvalidOid, NULL);
 }
 
 static char *

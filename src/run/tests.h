@@ -29,10 +29,13 @@ extern bool tests_may_read_target(const RunPlan *plan);
 extern bool tests_compare_rows(const RunPlan *plan);
 
 /*
- * A list of TestResult for "rows", which is the target or its new storage.  With "written", only
- * those of its rows are tested.
+ * A list of TestResult for "rows", which is the target or its new storage, or InvalidOid for an
+ * ephemeral model's SELECT.  With "written", only those of its rows are tested.
  */
 extern List *tests_run(const RunPlan *plan, Oid rows, Spool *written);
+
+/* The same for all rows of a model that is not being run. */
+extern List *tests_run_all(RunPlan *plan);
 
 /* Raises if a test failed, and warns of those that only warn. */
 extern void tests_report(const List *results, Warnings *warnings);

@@ -64,6 +64,22 @@ carry_texts(const Wire *wire, const List *texts)
 	return copy;
 }
 
+static List *
+carry_ints(const Wire *wire, const List *values)
+{
+	int count = wire->is_reading ? 0 : list_length(values);
+	List *copy = NIL;
+
+	count = *(int *) carry(wire, &count, sizeof(count));
+	for (int i = 0; i < count; i++)
+	{
+		int value = wire->is_reading ? 0 : list_nth_int(values, i);
+
+		copy = lappend_int(copy, *(int *) carry(wire, &value, sizeof(value)));
+	}
+	return copy;
+}
+
 static void
 carry_value(const Wire *wire, TypedValue *value)
 {
@@ -108,6 +124,7 @@ carry_contents(const Wire *wire, Run *run)
 	run->name = carry_text(wire, run->name);
 	request->vars =
 		carry(wire, request->vars, has_source(wire, request->vars) ? VARSIZE(request->vars) : 0);
+	request->later_models = carry_ints(wire, request->later_models);
 	carry_value(wire, &request->event_time_start);
 	carry_value(wire, &request->event_time_end);
 

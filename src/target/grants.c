@@ -37,32 +37,33 @@ existing_role(const char *spelling)
 	return role;
 }
 
-/* Has the target's owner given this role itself the privilege?  An owner has them all. */
-static bool
-is_granted(Oid target, const MadeGrant *grant)
+/* The other roles to which the target's owner has given the privilege itself. */
+static List *
+holders_of(Oid target, const char *privilege)
 {
 	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(target));
+	List *holders = NIL;
 	Oid owner;
-	bool found;
 	bool isnull;
 	Datum datum;
 	const Acl *acl;
 
+	/* Explaining a first build. */
 	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for relation %u", target);
+		return NIL;
 	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
 	datum = SysCacheGetAttr(RELOID, tuple, Anum_pg_class_relacl, &isnull);
 	acl = isnull ? NULL : DatumGetAclP(datum);
-	found = grant->grantee == owner;
 	for (int i = 0; acl != NULL && i < ACL_NUM(acl); i++)
 	{
 		const AclItem *item = &ACL_DAT(acl)[i];
 
-		found |= item->ai_grantee == grant->grantee && item->ai_grantor == owner &&
-				 (ACLITEM_GET_PRIVS(*item) & extras_privilege_mode(grant->privilege)) != 0;
+		if (item->ai_grantor == owner && item->ai_grantee != owner &&
+			(ACLITEM_GET_PRIVS(*item) & extras_privilege_mode(privilege)) != 0)
+			holders = lappend_oid(holders, item->ai_grantee);
 	}
 	ReleaseSysCache(tuple);
-	return found;
+	return holders;
 }
 
 static bool
@@ -77,20 +78,70 @@ is_among(const MadeGrant *grant, const List *grants)
 	return false;
 }
 
+static const char *
+grantee_name(Oid grantee)
+{
+	return grantee == ACL_ID_PUBLIC ? "public"
+									: quote_identifier(GetUserNameFromId(grantee, false));
+}
+
+/* What the role has passed on goes too, or the server would refuse. */
 static char *
 statement_for(Oid target, const MadeGrant *grant, bool revokes)
 {
-	return psprintf(revokes ? "REVOKE %s ON %s FROM %s" : "GRANT %s ON %s TO %s", grant->privilege,
-					sql_relation_name(target),
-					grant->grantee == ACL_ID_PUBLIC
-						? "public"
-						: quote_identifier(GetUserNameFromId(grant->grantee, false)));
+	return psprintf(revokes ? "REVOKE %s ON %s FROM %s CASCADE" : "GRANT %s ON %s TO %s",
+					grant->privilege, sql_relation_name(target), grantee_name(grant->grantee));
+}
+
+static const char *
+describe_option(const List *wanted)
+{
+	List *entries = NIL;
+	ListCell *cell;
+
+	foreach(cell, wanted)
+	{
+		const Grant *grant = lfirst(cell);
+
+		entries = lappend(
+			entries, psprintf("%s %s", grant->privilege, grant->role != NULL ? grant->role : ""));
+	}
+	list_sort(entries, text_compare_cells);
+	return text_join(entries, ",");
+}
+
+static void
+revoke_from_others(GrantChanges *changes, Oid target, const List *wanted, const List *accounted_for)
+{
+	List *privileges = NIL;
+	ListCell *cell;
+	ListCell *holder;
+
+	foreach(cell, wanted)
+	{
+		const char *privilege = ((Grant *) lfirst(cell))->privilege;
+
+		if (text_list_contains(privileges, privilege))
+			continue;
+		privileges = lappend(privileges, pstrdup(privilege));
+		foreach(holder, holders_of(target, privilege))
+		{
+			MadeGrant grant = {privilege, lfirst_oid(holder)};
+
+			if (is_among(&grant, accounted_for))
+				continue;
+			changes->statements = lappend(changes->statements, statement_for(target, &grant, true));
+			changes->revoked = lappend(
+				changes->revoked, psprintf("%s from %s", privilege, grantee_name(grant.grantee)));
+		}
+	}
 }
 
 GrantChanges
-grants_plan(Oid target, const List *wanted, const List *owned)
+grants_plan(Oid target, const List *wanted, const Progress *progress, bool is_new)
 {
-	GrantChanges changes = {NIL};
+	GrantChanges changes = {.listed = describe_option(wanted)};
+	List *grants = NIL;
 	ListCell *cell;
 
 	foreach(cell, wanted)
@@ -99,24 +150,29 @@ grants_plan(Oid target, const List *wanted, const List *owned)
 		MadeGrant *grant = palloc(sizeof(MadeGrant));
 		bool is_missing;
 
-		*grant = (MadeGrant){option->privilege, existing_role(option->role)};
-		if (is_among(grant, changes.owned))
+		if (option->role == NULL)
 			continue;
-		is_missing = !is_granted(target, grant);
+		*grant = (MadeGrant){option->privilege, existing_role(option->role)};
+		if (grant->grantee == GetUserId() || is_among(grant, grants))
+			continue;
+		grants = lappend(grants, grant);
+		is_missing = !list_member_oid(holders_of(target, grant->privilege), grant->grantee);
 		if (is_missing)
 			changes.statements = lappend(changes.statements, statement_for(target, grant, false));
-		if (is_missing || is_among(grant, owned))
+		if (is_missing || is_among(grant, progress->grants))
 			changes.owned = lappend(changes.owned, grant);
 	}
 
-	/* A role that was dropped has no privileges; one that has become the owner keeps its own. */
-	foreach(cell, owned)
+	foreach(cell, progress->grants)
 	{
 		const MadeGrant *grant = lfirst(cell);
 
-		if (!is_among(grant, changes.owned) && grant->grantee != GetUserId() &&
-			is_granted(target, grant))
+		if (!is_among(grant, grants) &&
+			list_member_oid(holders_of(target, grant->privilege), grant->grantee))
 			changes.statements = lappend(changes.statements, statement_for(target, grant, true));
 	}
+	if (is_new ||
+		(progress->granted_as != NULL && !text_equal(progress->granted_as, changes.listed)))
+		revoke_from_others(&changes, target, wanted, list_concat(grants, progress->grants));
 	return changes;
 }
