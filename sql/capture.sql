@@ -6,7 +6,7 @@ CREATE FUNCTION track(name text, query text, config jsonb DEFAULT '{}') RETURNS 
 RETURN incmodel_register(name, query, config => config || '{"track_changes": true}');
 CREATE VIEW triggers AS
     SELECT tgrelid::regclass::text AS relation, tgenabled, regexp_replace(substring(pg_get_triggerdef(oid), 'log_change(.*)'), '\d+', 'id') AS arguments
-    FROM pg_trigger WHERE tgname ~ '^incmodel' ORDER BY 1, 3;
+    FROM pg_trigger WHERE tgname ~ '^incmodel_capture' ORDER BY 1, 3;
 CREATE VIEW logged AS SELECT kind, columns, old_row, new_row FROM incmodel.change_log ORDER BY change_id;
 
 -- Says what the next run recomputes, runs it, and compares the target with the query.

@@ -82,7 +82,7 @@ CREATE VIEW placement AS
 SELECT string_agg(DISTINCT relnamespace::regnamespace || ' of ' || relowner::regrole, ', ') AS targets_and_partitions
 FROM incmodel.definition JOIN pg_class c ON target = coalesce(pg_partition_root(c.oid), c.oid);
 CREATE VIEW capture AS
-SELECT (SELECT count(*) FROM pg_trigger WHERE tgname LIKE 'incmodel%') AS triggers,
+SELECT (SELECT count(*) FROM pg_trigger WHERE tgname LIKE 'incmodel_capture%') AS triggers,
        (SELECT count(*) FROM incmodel.consumer) AS consumers, (SELECT count(*) FROM incmodel.change_log) AS logged;
 
 -- Targets and their schemas are followed.
@@ -155,7 +155,7 @@ ALTER TABLE raw.src RENAME TO old;
 ALTER TABLE raw.new RENAME TO src;
 SELECT * FROM outcomes();
 CALL incmodel_full_refresh('mirror');
-SELECT DISTINCT tgrelid::regclass FROM pg_trigger WHERE tgname LIKE 'incmodel%';
+SELECT DISTINCT tgrelid::regclass FROM pg_trigger WHERE tgname LIKE 'incmodel_capture%';
 CREATE TABLE elsewhere.src AS TABLE raw.src;
 GRANT ALL ON elsewhere.src TO PUBLIC;
 UPDATE raw.src SET v = 'lost';

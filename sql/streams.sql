@@ -200,7 +200,7 @@ SELECT mirror('copy', 'renamed');
 SELECT * FROM run('copy');
 SELECT compare('SELECT id, w, v, gone, added FROM copy', 'TABLE renamed');
 
--- The old rows get an added column's default with no change, of which the next run warns.
+-- The old rows get an added column's default with no change, so the next run reads them all.
 ALTER TABLE renamed ADD filled int DEFAULT 7;
 SELECT * FROM run('copy');
 ALTER TABLE renamed ADD IF NOT EXISTS filled int DEFAULT 7;
@@ -260,7 +260,9 @@ SELECT * FROM run('drained');
 DELETE FROM drained;
 UPDATE outbox SET id = 2;
 SELECT * FROM run('drained');
-CALL fails($$WITH i AS (INSERT INTO outbox VALUES (3) RETURNING id) SELECT incmodel_run('drained', id = 3) FROM i$$);
+SELECT incmodel_register('unbuilt', $$SELECT id FROM {{ stream('outbox') }}$$);
+CALL fails($$WITH i AS (INSERT INTO outbox VALUES (3) RETURNING id) SELECT incmodel_run('unbuilt', id = 3) FROM i$$);
+SELECT incmodel_drop('unbuilt');
 INSERT INTO outbox VALUES (4);
 SELECT incmodel_register('drained', $$SELECT id FROM {{ stream('outbox') if false else 'outbox WHERE false' }}$$);
 SELECT * FROM run('drained');

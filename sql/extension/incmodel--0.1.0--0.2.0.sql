@@ -19,6 +19,16 @@ COMMENT ON TABLE incmodel.orphan IS 'internal: the targets that dropped models h
 SELECT pg_catalog.pg_extension_config_dump('incmodel.orphan', '');
 CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON incmodel.orphan EXECUTE FUNCTION incmodel.guard_catalog();
 
+CREATE TABLE incmodel.edit (model_id integer, transaction xid8, PRIMARY KEY (model_id, transaction));
+COMMENT ON TABLE incmodel.edit IS 'internal: who has written to a tracked target since its last run';
+SELECT pg_catalog.pg_extension_config_dump('incmodel.edit', '');
+CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON incmodel.edit EXECUTE FUNCTION incmodel.guard_catalog();
+
+-- Anyone must be able to execute it, or a table's owner could not restore its dump.
+CREATE FUNCTION incmodel.note_edit() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME', 'incmodel_note_edit';
+COMMENT ON FUNCTION incmodel.note_edit() IS 'internal: notices a write to a tracked target';
+GRANT EXECUTE ON FUNCTION incmodel.note_edit() TO PUBLIC;
+
 /* Roles */
 
 CREATE TYPE incmodel.role;
@@ -108,7 +118,19 @@ CREATE INDEX ON incmodel.defaults (owner, schema_name);
 
 ALTER TABLE incmodel.progress
     ADD granted_as text,        -- option grants, as the last run had it
-    ADD hook_objects text[];    -- the indexes and constraints that a table model's hooks made
+    ADD hook_objects text[],    -- the indexes and constraints that the model's hooks made
+    ADD identity_columns text[];    -- those made NOT NULL so that the key can be the replica identity
+
+-- From now on, an event trigger does this when the first of the user's tables gets row security.
+DO $$
+BEGIN
+    IF EXISTS (SELECT FROM pg_class WHERE relrowsecurity) THEN
+        ALTER TABLE incmodel.batch_ledger ENABLE ROW LEVEL SECURITY;
+        ALTER TABLE incmodel.change_log ENABLE ROW LEVEL SECURITY;
+        ALTER TABLE incmodel.progress ENABLE ROW LEVEL SECURITY;
+        ALTER TABLE incmodel.run_log ENABLE ROW LEVEL SECURITY;
+    END IF;
+END $$;
 
 /* Scheduling */
 
@@ -134,6 +156,16 @@ SELECT incmodel.take_over_jobs() FROM pg_extension WHERE extname = 'pg_cron';
 -- From here to the next SET, nothing may call a function or an operator.
 SET LOCAL search_path = @extschema@, pg_temp;
 
+DROP PROCEDURE incmodel_full_refresh(text, boolean, jsonb);
+CREATE PROCEDURE incmodel_full_refresh(
+    name text,
+    concurrently boolean DEFAULT false,
+    vars jsonb DEFAULT NULL,
+    discard_history boolean DEFAULT false)
+LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON PROCEDURE incmodel_full_refresh(text, boolean, jsonb, boolean)
+    IS 'rebuild one model from its whole query, keeping the same table';
+
 SET LOCAL search_path = pg_catalog, pg_temp;
 
 -- ALTER DEFAULT PRIVILEGES may have opened what this script made to other roles.
@@ -144,7 +176,7 @@ BEGIN
     FOR granted IN
         SELECT DISTINCT c.oid::regclass AS object, coalesce(nullif(a.grantee, 0)::regrole::text, 'PUBLIC') AS grantee
         FROM pg_class c, aclexplode(relacl) a
-        WHERE relnamespace = 'incmodel'::regnamespace AND relname IN ('entry_counter', 'orphan') AND a.grantee <> relowner
+        WHERE relnamespace = 'incmodel'::regnamespace AND relname IN ('entry_counter', 'orphan', 'edit') AND a.grantee <> relowner
     LOOP
         EXECUTE format('REVOKE ALL ON %s FROM %s', granted.object, granted.grantee);
     END LOOP;

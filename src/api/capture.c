@@ -12,12 +12,15 @@
 
 #include "capture/ddl.h"
 #include "capture/trigger.h"
+#include "catalog/secrecy.h"
 #include "model/access.h"
 #include "progress/backlog.h"
 #include "run/streams.h"
 #include "target/ownership.h"
+#include "target/watch.h"
 
 PG_FUNCTION_INFO_V1(incmodel_log_change);
+PG_FUNCTION_INFO_V1(incmodel_note_edit);
 PG_FUNCTION_INFO_V1(incmodel_track_alter);
 PG_FUNCTION_INFO_V1(incmodel_changes);
 PG_FUNCTION_INFO_V1(incmodel_changes_support);
@@ -30,6 +33,20 @@ incmodel_log_change(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("incmodel.log_change() must be called as a trigger"));
 	trigger_fire((TriggerData *) fcinfo->context);
+	return PointerGetDatum(NULL);
+}
+
+Datum
+incmodel_note_edit(PG_FUNCTION_ARGS)
+{
+	if (!CALLED_AS_TRIGGER(fcinfo) ||
+		!TRIGGER_FIRED_FOR_STATEMENT(((TriggerData *) fcinfo->context)->tg_event))
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("incmodel.note_edit() must be called as a statement trigger"));
+	if (SPI_connect() != SPI_OK_CONNECT)
+		elog(ERROR, "could not connect to SPI");
+	watch_fire(((TriggerData *) fcinfo->context)->tg_relation);
+	SPI_finish();
 	return PointerGetDatum(NULL);
 }
 
@@ -52,6 +69,7 @@ incmodel_track_alter(PG_FUNCTION_ARGS)
 	{
 		ddl_after_command(event->parsetree);
 		ownership_after_command(event->parsetree);
+		catalog_follow_row_security(event->parsetree);
 	}
 	SPI_finish();
 	PG_RETURN_VOID();

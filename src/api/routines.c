@@ -216,6 +216,7 @@ ROUTINE(incmodel_full_refresh)
 {
 	RunRequest request = {
 		.full_refresh = true,
+		.discards_history = optional_bool(fcinfo, 3, false),
 		.concurrently = optional_bool(fcinfo, 1, false),
 		.vars = optional_jsonb(fcinfo, 2),
 		.invocation = this_invocation(),
@@ -337,7 +338,9 @@ ROUTINE(incmodel_drop)
 static RunRequest
 inspected_request(FunctionCallInfo fcinfo)
 {
+	/* Nothing is discarded by looking at what a full refresh would do. */
 	return (RunRequest){.full_refresh = optional_bool(fcinfo, 1, false),
+						.discards_history = optional_bool(fcinfo, 1, false),
 						.vars = optional_jsonb(fcinfo, 2),
 						.invocation = this_invocation()};
 }

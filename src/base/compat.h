@@ -85,6 +85,8 @@ typedef bool CompatUpdateIndexes;
 #define compat_flatten_aliases(query, node)                                                        \
 	compat_flatten_joins(query, (query)->hasGroupRTE ? flatten_group_exprs(NULL, query, node)      \
 													 : (Node *) (node))
+#define compat_publishes_generated_identity(desc)                                                  \
+	((desc).gencols_valid_for_update && (desc).gencols_valid_for_delete)
 #define compat_is_virtual(column) ((column)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
 #define compat_mark_dropped(desc, index)                                                           \
 	(TupleDescAttr(desc, index)->attisdropped = true, populate_compact_attribute(desc, index))
@@ -99,6 +101,7 @@ typedef bool CompatUpdateIndexes;
 #define compat_mark_dropped(desc, index) (TupleDescAttr(desc, index)->attisdropped = true)
 #define compat_group_expressions(rte) NIL
 #define compat_flatten_aliases(query, node) compat_flatten_joins(query, node)
+#define compat_publishes_generated_identity(desc) true
 #define compat_is_virtual(column) false
 #define compat_column_is_not_null(desc, index) (TupleDescAttr(desc, index)->attnotnull)
 #endif

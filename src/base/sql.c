@@ -231,3 +231,12 @@ sql_always_quoted(const char *name)
 
 	return quoted[0] == '"' ? pstrdup(quoted) : psprintf("\"%s\"", quoted);
 }
+
+void
+sql_execute_all(const List *statements)
+{
+	ListCell *cell;
+
+	foreach(cell, statements)
+		sql_execute(lfirst(cell));
+}

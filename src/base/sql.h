@@ -52,4 +52,6 @@ extern TupleDesc sql_with_column(TupleDesc columns, const char *name, Oid type);
 /* The identifier in double quotes, even where it needs none. */
 extern char *sql_always_quoted(const char *name);
 
+extern void sql_execute_all(const List *statements);
+
 #endif

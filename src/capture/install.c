@@ -11,7 +11,6 @@
 #include "access/xact.h"
 #include "catalog/catalog.h"
 #include "catalog/pg_am.h"
-#include "catalog/pg_authid.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -21,14 +20,11 @@
 #include "utils/rls.h"
 
 #include "base/citus.h"
-#include "base/compat.h"
-#include "base/role.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "capture/install.h"
 #include "target/table.h"
-
-#define MISSING '\0'
+#include "target/triggers.h"
 
 static const char *
 member_obstacle(Relation member, bool has_others)
@@ -90,16 +86,10 @@ install_check_privileges(Oid source, bool only_asks)
 		errhint("Give the model to a role that bypasses them, or use a watermark."));
 }
 
-/* When it fires, or MISSING. */
 static char
 firing_of(Oid relation, int32 capture_id, bool for_truncate)
 {
-	Relation table = relation_open(relation, AccessShareLock);
-	const Trigger *trigger = trigger_find(table, capture_id, for_truncate);
-	char firing = trigger != NULL ? trigger->tgenabled : MISSING;
-
-	relation_close(table, NoLock);
-	return firing;
+	return triggers_firing(relation, trigger_name(capture_id, for_truncate));
 }
 
 static int
@@ -144,65 +134,23 @@ install_is_detaching(Capture capture)
 	return false;
 }
 
-/*
- * ALTER TRIGGER and DROP TRIGGER are for the owner of each partition, where the user needs only
- * TRIGGER on the source.  These statements run nobody's code.
- */
-static void
-execute_ddl(const char *statement)
-{
-	RoleSwitch previous = role_enter(BOOTSTRAP_SUPERUSERID);
-
-	role_set("search_path", "pg_catalog, pg_temp", ERROR);
-	role_set("client_min_messages", "warning", ERROR);
-	sql_execute(statement);
-	role_leave(previous);
-}
-
-/* ALTER TABLE would refuse a table for which this transaction has deferred triggers pending. */
-static void
-enable_always(Oid relation, int32 capture_id, bool for_truncate)
-{
-	ListCell *cell;
-
-	foreach(cell, find_all_inheritors(relation, NoLock, NULL))
-	{
-		Relation table = relation_open(lfirst_oid(cell), ShareRowExclusiveLock);
-
-		if (trigger_find(table, capture_id, for_truncate) != NULL)
-			compat_set_trigger_firing(table, trigger_name(capture_id, for_truncate),
-									  TRIGGER_FIRES_ALWAYS);
-		relation_close(table, NoLock);
-		CommandCounterIncrement();
-	}
-}
-
 static void
 put_trigger(Oid relation, int32 capture_id, const Logged *logged)
 {
-	const char *name = trigger_name(capture_id, logged == NULL);
-	const char *table = sql_relation_name(relation);
-
-	execute_ddl(
-		logged == NULL
-			? psprintf("CREATE OR REPLACE TRIGGER %s BEFORE TRUNCATE ON %s "
-					   "EXECUTE FUNCTION incmodel.log_change(%d)",
-					   name, table, capture_id)
-			: psprintf("CREATE OR REPLACE TRIGGER %s AFTER INSERT OR UPDATE OR DELETE ON %s "
-					   "FOR EACH ROW EXECUTE FUNCTION incmodel.log_change(%s)",
-					   name, table, trigger_arguments(capture_id, *logged)));
-
-	/* DROP EXTENSION then takes it along, with no need for CASCADE. */
-	execute_ddl(psprintf("ALTER TRIGGER %s ON %s DEPENDS ON EXTENSION incmodel", name, table));
-	enable_always(relation, capture_id, logged == NULL);
+	if (logged == NULL)
+		triggers_put(relation, trigger_name(capture_id, true), "BEFORE TRUNCATE",
+					 psprintf("EXECUTE FUNCTION incmodel.log_change(%d)", capture_id));
+	else
+		triggers_put(relation, trigger_name(capture_id, false), "AFTER INSERT OR UPDATE OR DELETE",
+					 psprintf("FOR EACH ROW EXECUTE FUNCTION incmodel.log_change(%s)",
+							  trigger_arguments(capture_id, *logged)));
 }
 
 static void
 drop_trigger(Oid relation, int32 capture_id, bool for_truncate)
 {
-	if (get_rel_name(relation) != NULL && firing_of(relation, capture_id, for_truncate) != MISSING)
-		execute_ddl(psprintf("DROP TRIGGER %s ON %s", trigger_name(capture_id, for_truncate),
-							 sql_relation_name(relation)));
+	if (get_rel_name(relation) != NULL)
+		triggers_drop(relation, trigger_name(capture_id, for_truncate));
 }
 
 /* Returns whether rows may have come or gone with the partitions. */
@@ -249,7 +197,7 @@ install_follow_enabling(Capture capture)
 
 			/* ENABLE TRIGGER ALL is not meant to hide logical replication from us. */
 			if (firing == TRIGGER_FIRES_ON_ORIGIN)
-				enable_always(lfirst_oid(cell), capture.id, i > 0);
+				triggers_enable_always(lfirst_oid(cell), trigger_name(capture.id, i > 0));
 			is_blind |= firing == TRIGGER_DISABLED || firing == TRIGGER_FIRES_ON_REPLICA;
 		}
 	if (is_blind)

@@ -28,8 +28,9 @@ typedef struct Progress
 	List *constraints;
 	List *grants; /* MadeGrant */
 	const char *granted_as;
-	List *hook_objects; /* char * */
-	List *inputs;		/* models' ids */
+	List *hook_objects; /* these two hold char * */
+	List *identity_columns;
+	List *inputs; /* models' ids */
 	const char *earliest_event;
 	const char *view_sql;
 	const char *view_definition;

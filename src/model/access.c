@@ -133,6 +133,7 @@ static Model *
 load_with_target(int32 id)
 {
 	Model *model = catalog_load_model(id);
+	Progress before;
 	Oid owner;
 
 	if (model == NULL)
@@ -153,7 +154,12 @@ load_with_target(int32 id)
 			return NULL;
 		model->target = InvalidOid;
 	}
+	/* A history goes on in a new table, and these tell that it is one. */
+	before = model->progress;
 	model->progress = NO_PROGRESS;
+	model->progress.built_key = before.built_key;
+	model->progress.keys_are_unique = before.keys_are_unique;
+	model->progress.last_change_id = before.last_change_id;
 	return model;
 }
 
@@ -250,5 +256,6 @@ access_claim_target(Model *model)
 	/* Its triggers and constraints are its owner's code, and must run as nobody mightier. */
 	model->target = relation;
 	model->owner = relation_owner(relation);
+	model->progress = NO_PROGRESS;
 	model->progress.adopted = true;
 }

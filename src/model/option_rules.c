@@ -236,17 +236,6 @@ rules_give_way(const List *contradictions, List *defaulted)
 			errhint("%s", first->hint));
 }
 
-static bool
-names_column(const List *names, const char *column)
-{
-	ListCell *cell;
-
-	foreach(cell, names)
-		if (text_equal_ignoring_case(lfirst(cell), column))
-			return true;
-	return false;
-}
-
 void
 rules_report_doubts(const ModelOptions *options, TemplateUse use, const char *model)
 {
@@ -263,17 +252,6 @@ rules_report_doubts(const ModelOptions *options, TemplateUse use, const char *mo
 						   ? psprintf("strategy %s", options_strategy_name(options->strategy))
 						   : "a table model"),
 				errhint("To keep one row per key, use strategy merge."));
-
-	if (options->latest_by != NULL &&
-		(names_column(options->merge_exclude_columns, options->latest_by) ||
-		 (options->merge_update_columns != NIL &&
-		  !names_column(options->merge_update_columns, options->latest_by))))
-		ereport(
-			WARNING,
-			errmsg(
-				"model \"%s\": the latest_by column is never updated, so an older row can overwrite a newer one",
-				model),
-			errhint("Let the merge update that column."));
 
 	if (use.stream && (options->strategy == STRATEGY_DELETE_INSERT ||
 					   options->strategy == STRATEGY_INSERT_OVERWRITE))

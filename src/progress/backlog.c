@@ -110,6 +110,7 @@ survey_change(const Change *change, bool is_visible, void *state)
 	if (change->kind == CHANGE_TYPE && !change->is_open && survey->has_met_rows &&
 		backlog->gap == NULL)
 		backlog->gap = "a type was altered while changes of it were pending";
+	backlog->has_altered_type |= change->kind == CHANGE_TYPE && is_visible;
 	survey->has_met_rows |= change_has_row(change);
 	backlog->has_endings |= change->kind == CHANGE_END && is_visible;
 	MemoryContextSwitchTo(previous);

@@ -20,8 +20,9 @@ typedef struct Backlog
 	Consumer *consumer;
 	Snapshot snapshot;
 
-	int64 row_count;		  /* an update counts as one */
-	int64 other_count;		  /* of entries that are not a row's */
+	int64 row_count;   /* an update counts as one */
+	int64 other_count; /* of entries that are not a row's */
+	bool has_altered_type;
 	bool has_endings;		  /* some were made while the source had a deferrable key */
 	bool has_own_deletions;	  /* a transaction deleted or updated a row that it had made */
 	bool has_own_frozen_rows; /* this one has made some, with COPY FREEZE */

@@ -26,6 +26,7 @@ typedef struct Visit
 	const Query *query;
 	AttrNumber column;
 	bool is_copied;
+	bool is_in_condition;
 } Visit;
 
 typedef struct Tracing
@@ -34,6 +35,8 @@ typedef struct Tracing
 	List *visits; /* ends recursive CTEs, and keeps shared ones from being traced again and again */
 	const QueryScope *scope;
 	bool is_copied;
+	bool follows_conditions;
+	bool is_in_condition;
 } Tracing;
 
 static bool trace(Node *node, void *state);
@@ -58,13 +61,45 @@ is_first_visit(Tracing *tracing, const Query *query, AttrNumber column)
 	{
 		visit = lfirst(cell);
 		if (visit->query == query && visit->column == column &&
-			visit->is_copied == tracing->is_copied)
+			visit->is_copied == tracing->is_copied &&
+			visit->is_in_condition == tracing->is_in_condition)
 			return false;
 	}
 	visit = palloc(sizeof(Visit));
-	*visit = (Visit){query, column, tracing->is_copied};
+	*visit = (Visit){query, column, tracing->is_copied, tracing->is_in_condition};
 	tracing->visits = lappend(tracing->visits, visit);
 	return true;
+}
+
+#define NO_OUTPUT (-1)
+
+static void trace_output(Tracing *tracing, const QueryScope *outer, Query *query,
+						 AttrNumber column);
+
+/* What decides which rows there are, in this query and in those that it selects from. */
+static void
+trace_conditions(Tracing *tracing, const QueryScope *scope)
+{
+	Query *query = scope->query;
+	Tracing before = *tracing;
+	ListCell *cell;
+
+	tracing->is_copied = false;
+	tracing->is_in_condition = true;
+	trace_in_scope(tracing, scope,
+				   list_make3(query->jointree, query->havingQual,
+							  get_sortgrouplist_exprs(
+								  list_concat_copy(query->groupClause,
+												   query->hasDistinctOn ? query->sortClause : NIL),
+								  query->targetList)));
+	foreach(cell, query->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY)
+			trace_output(tracing, scope, lfirst_node(RangeTblEntry, cell)->subquery, NO_OUTPUT);
+	foreach(cell, query->cteList)
+		trace_output(tracing, scope, (Query *) lfirst_node(CommonTableExpr, cell)->ctequery,
+					 NO_OUTPUT);
+	tracing->is_copied = before.is_copied;
+	tracing->is_in_condition = before.is_in_condition;
 }
 
 /* Column 0 stands for all of them, here and below. */
@@ -79,6 +114,8 @@ trace_output(Tracing *tracing, const QueryScope *outer, Query *query, AttrNumber
 	if (!is_first_visit(tracing, query, column))
 		return;
 
+	if (tracing->follows_conditions && column <= 0)
+		trace_conditions(tracing, &scope);
 	if (query->setOperations != NULL)
 	{
 		foreach(cell, query->rtable)
@@ -118,6 +155,30 @@ stream_call(const RangeTblEntry *from)
 }
 
 static void
+trace_stream(Tracing *tracing, const RangeTblEntry *from, AttrNumber column)
+{
+	const Node *source = linitial(stream_call(from)->args);
+	const List *names = linitial_node(RangeTblFunction, from->functions)->funccolnames;
+	ListCell *cell;
+
+	/* A first build would describe the same row as another change. */
+	if (column == 0 || column > list_length(names) - STREAM_EXTRA_COLUMNS)
+		tracing->lineage.volatility = Max(tracing->lineage.volatility, VOLATILITY_LIKELY);
+	foreach(cell, IsA(source, Const) ? names : NIL)
+	{
+		StreamInput *input;
+
+		if (column != 0 && column != foreach_current_index(cell) + 1)
+			continue;
+		input = palloc(sizeof(StreamInput));
+		*input = (StreamInput){DatumGetObjectId(((const Const *) source)->constvalue),
+							   strVal(lfirst(cell)), tracing->is_copied && column != 0,
+							   tracing->is_in_condition};
+		tracing->lineage.stream_inputs = lappend(tracing->lineage.stream_inputs, input);
+	}
+}
+
+static void
 trace_var(Tracing *tracing, const Var *var)
 {
 	const QueryScope *scope = scope_ascend(tracing->scope, var->varlevelsup);
@@ -148,12 +209,7 @@ trace_var(Tracing *tracing, const Var *var)
 			trace_listed(tracing, scope, lfirst(cell), var->varattno);
 	}
 	else if (stream_call(from) != NULL)
-	{
-		/* A first build would describe the same row as another change. */
-		if (var->varattno == 0 ||
-			var->varattno > list_length(from->eref->colnames) - STREAM_EXTRA_COLUMNS)
-			tracing->lineage.volatility = Max(tracing->lineage.volatility, VOLATILITY_LIKELY);
-	}
+		trace_stream(tracing, from, var->varattno);
 	else if (from->rtekind == RTE_FUNCTION)
 		trace_in_scope(tracing, scope, from->functions);
 	else if (from->rtekind == RTE_TABLEFUNC)
@@ -268,6 +324,15 @@ lineage_of_column(const Select *select, int index)
 
 	trace_output(&tracing, NULL, select->query, (AttrNumber) (index + 1));
 	return tracing.lineage;
+}
+
+List *
+lineage_stream_inputs(const Select *select)
+{
+	Tracing tracing = {.is_copied = true, .follows_conditions = true};
+
+	trace_output(&tracing, NULL, select->query, 0);
+	return tracing.lineage.stream_inputs;
 }
 
 typedef struct Sources

@@ -14,6 +14,14 @@ typedef struct LineageInput
 	bool is_copied; /* its values reach the output as they are */
 } LineageInput;
 
+typedef struct StreamInput
+{
+	Oid source;
+	const char *column;
+	bool is_copied;
+	bool is_in_condition;
+} StreamInput;
+
 /* Might a column have another value when the same row is read again? */
 typedef enum Volatility
 {
@@ -25,7 +33,8 @@ typedef enum Volatility
 
 typedef struct Lineage
 {
-	List *inputs; /* LineageInput */
+	List *inputs;		 /* LineageInput */
+	List *stream_inputs; /* StreamInput */
 	Volatility volatility;
 } Lineage;
 
@@ -42,5 +51,8 @@ extern List *lineage_named_tables(const Select *select);
 
 /* The sources of the streams that it reads. */
 extern List *lineage_streams(const Select *select);
+
+/* A StreamInput for each column of a stream that bears on the result, be it only in a condition. */
+extern List *lineage_stream_inputs(const Select *select);
 
 #endif

@@ -98,6 +98,7 @@ load_batch(void *state)
 	Run *run = batch->run;
 	RunRequest request = {.vars = run->request.vars,
 						  .invocation = run->request.invocation,
+						  .later_models = run->request.later_models,
 						  .batch = &batch->due.window};
 	RunPlan *plan;
 

@@ -33,6 +33,7 @@
 #include "run/strategy.h"
 #include "run/tests.h"
 #include "target/table.h"
+#include "target/watch.h"
 
 typedef struct Registration
 {
@@ -261,7 +262,10 @@ drop_step(Call *call, void *state)
 	if (removal->drop_table && OidIsValid(model->target))
 		target_drop(model->target);
 	else if (OidIsValid(model->target))
+	{
+		watch_end(model->target);
 		catalog_insert_orphan(model->target);
+	}
 	schedule_keep_in_step(model->owner, false);
 	if (former_owner != model->owner)
 		schedule_keep_in_step(former_owner, false);

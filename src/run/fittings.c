@@ -18,15 +18,7 @@
 #include "run/fittings.h"
 #include "target/declared_indexes.h"
 #include "target/grants.h"
-
-static void
-execute_all(const List *statements)
-{
-	ListCell *cell;
-
-	foreach(cell, statements)
-		sql_execute(lfirst(cell));
-}
+#include "target/long_values.h"
 
 /* As in dbt, option schema may name one that does not exist yet. */
 static void
@@ -123,7 +115,7 @@ fittings_move(const RunPlan *plan)
 	List *statements = moving_statements(plan);
 
 	ensure_schema(plan, plan->moves_to.schema);
-	execute_all(statements);
+	sql_execute_all(statements);
 	if (statements != NIL)
 		ereport(NOTICE, errmsg("model \"%s\": target %s is now %s", model->name, old_name,
 							   sql_relation_name(model->target)));
@@ -153,9 +145,14 @@ fittings_prepare(const RunPlan *plan)
 	if (plan->options->is_ephemeral)
 		return;
 	if (plan->mode == RUN_INITIAL)
+	{
+		plan->model->progress.identity_columns = NIL;
 		ensure_schema(plan, plan->target_name.schema);
-	else
-		execute_all(index_changes(plan).in_the_way);
+		return;
+	}
+	sql_execute_all(index_changes(plan).in_the_way);
+	if (plan->job.identity.allows_null_keys)
+		identity_release(plan->model->target, plan->job.identity);
 }
 
 void
@@ -164,8 +161,10 @@ fittings_finish(RunPlan *plan, Warnings *warnings)
 	IndexChanges indexes = index_changes(plan);
 	GrantChanges grants = grant_changes(plan);
 
+	if (plan->request->concessions.long_values)
+		long_values_index(plan->model->target, &plan->job.indexes);
 	create_indexes(plan, indexes.creations);
-	execute_all(grants.statements);
+	sql_execute_all(grants.statements);
 	if (grants.revoked != NIL)
 		ereport(NOTICE,
 				errmsg("model \"%s\": revoking what option grants does not list: %s",
@@ -175,7 +174,7 @@ fittings_finish(RunPlan *plan, Warnings *warnings)
 	plan->model->progress.granted_as = grants.listed;
 	check_logging(plan, warnings);
 
-	execute_all(list_concat(indexes.in_the_way, indexes.drops));
+	sql_execute_all(list_concat(indexes.in_the_way, indexes.drops));
 }
 
 List *

@@ -13,9 +13,12 @@
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
+#include "base/attempt.h"
+#include "base/sql.h"
 #include "base/text.h"
 #include "model/settings.h"
 #include "run/hooks.h"
+#include "target/hook_objects.h"
 
 #define TRANSACTION_HINT                                                                           \
 	"Hooks are part of the run's transaction. Schedule that statement apart from the model."
@@ -111,6 +114,53 @@ execute(const Model *model, const List *statements, const char *option)
 				"Remove that statement. A table model, or a full refresh, replaces all rows by itself."));
 }
 
+typedef struct Execution
+{
+	Model *model;
+	const List *statements;
+	const char *option;
+} Execution;
+
+static void
+execute_and_note(void *state)
+{
+	const Execution *execution = state;
+	Model *model = execution->model;
+	bool has_table = OidIsValid(model->target) && get_rel_relkind(model->target) != RELKIND_VIEW;
+	List *survey = has_table ? hook_objects_survey(model->target) : NIL;
+
+	execute(model, execution->statements, execution->option);
+	if (has_table)
+		model->progress.hook_objects =
+			hook_objects_note(model->target, survey, model->progress.hook_objects);
+}
+
+/*
+ * After a rebuild in place, what the hooks made last time is still there.  Dropping it blocks the
+ * target's readers, so that is done only for hooks that turn out to need it gone.
+ */
+static void
+run_hooks(Model *model, const List *statements, const char *option, bool is_incremental)
+{
+	Execution execution = {model, statements, option};
+	ErrorData *error;
+
+	if (statements == NIL)
+		return;
+	if (!is_incremental && model->progress.hook_objects != NIL && OidIsValid(model->target))
+	{
+		error = attempt_unless_interrupted(execute_and_note, &execution);
+		if (error == NULL)
+			return;
+		if (error->sqlerrcode != ERRCODE_DUPLICATE_TABLE &&
+			error->sqlerrcode != ERRCODE_DUPLICATE_OBJECT &&
+			error->sqlerrcode != ERRCODE_INVALID_TABLE_DEFINITION)
+			ReThrowError(error);
+		sql_execute_all(hook_objects_drops(model->target, model->progress.hook_objects));
+	}
+	execute_and_note(&execution);
+}
+
 static const char *
 find_settings(const List *hooks)
 {
@@ -154,7 +204,7 @@ hooks_run_before(const RunPlan *plan, bool spans_commits)
 	List *pinned = statements != NIL ? settings_sample() : NIL;
 	const char *changed;
 
-	execute(plan->model, statements, "pre_hook");
+	run_hooks(plan->model, statements, "pre_hook", plan->mode == RUN_INCREMENTAL);
 
 	/* Marks and windows are stored under these. */
 	changed = settings_find_changed(pinned);
@@ -169,5 +219,5 @@ hooks_run_before(const RunPlan *plan, bool spans_commits)
 void
 hooks_run_after(const RunPlan *plan, bool is_incremental)
 {
-	execute(plan->model, hooks_after(plan, is_incremental), "post_hook");
+	run_hooks(plan->model, hooks_after(plan, is_incremental), "post_hook", is_incremental);
 }

@@ -16,13 +16,16 @@
 #include "base/attempt.h"
 #include "base/text.h"
 #include "capture/install.h"
+#include "catalog/edits.h"
 #include "query/execute.h"
 #include "query/lineage.h"
 #include "run/intake.h"
+#include "run/mirror.h"
 #include "run/replay.h"
 #include "run/sliced.h"
 #include "run/streams.h"
 #include "target/table.h"
+#include "target/watch.h"
 
 /* Past this share of a source's rows, finding the slices costs more than they save. */
 #define MOST_ROWS 0.5
@@ -49,9 +52,11 @@ intake_needs_fresh_snapshot(const RunPlan *plan)
 	return fresh_transaction == GetCurrentTransactionStartTimestamp();
 }
 
-static bool
-starts_over(const RunPlan *plan)
+bool
+intake_starts_over(const RunPlan *plan)
 {
+	if (plan->keeps_history)
+		return false;
 	return plan->mode != RUN_INCREMENTAL ||
 		   (plan->model->progress.has_rows && target_is_empty(plan->model->target));
 }
@@ -60,7 +65,7 @@ starts_over(const RunPlan *plan)
 void
 intake_before_hooks(const RunPlan *plan)
 {
-	if (plan->renderer->use.stream && plan->options->pre_hooks != NIL && !starts_over(plan))
+	if (plan->renderer->use.stream && plan->options->pre_hooks != NIL && !intake_starts_over(plan))
 		plan->model->progress.has_rows = false;
 }
 
@@ -68,7 +73,7 @@ intake_before_hooks(const RunPlan *plan)
 static char *
 fingerprint(const RunPlan *plan)
 {
-	char *text = pstrdup(plan->tracking->meaning);
+	char *text = psprintf("%s %s", plan->tracking->meaning, watch_describe(plan->model->target));
 	ListCell *cell;
 
 	foreach(cell, plan->consumers)
@@ -132,27 +137,31 @@ static const char *
 why_whole(const Intake *intake)
 {
 	const RunPlan *plan = intake->plan;
+	bool has_new_capture = false;
 	ListCell *source;
 	ListCell *cell;
 
 	if (plan->tracking->why_always_whole != NULL)
 		return plan->tracking->why_always_whole;
-	if (starts_over(plan))
+	if (intake_starts_over(plan))
 		return "the target is built from nothing";
-	if (!text_equal(plan->model->progress.tracked_as, fingerprint(plan)) ||
-		plan->column_changes != NIL)
-		return "the query is not the one that the target was last equal to";
+	if (intake->was_edited)
+		return "something else has written to the target";
 	forboth(source, plan->tracking->sources, cell, intake->backlogs)
 	{
 		const Backlog *backlog = lfirst(cell);
 		const char *reason = backlog->consumer->has_started
 								 ? why_source_needs_whole(intake, lfirst(source), backlog)
-								 : "a source's capture is new";
+								 : NULL;
 
 		if (reason != NULL)
 			return reason;
+		has_new_capture |= !backlog->consumer->has_started;
 	}
-	return NULL;
+	if (!text_equal(plan->model->progress.tracked_as, fingerprint(plan)) ||
+		plan->column_changes != NIL)
+		return "the query, or a table's definition, has changed since the last run";
+	return has_new_capture ? "a source's capture is new" : NULL;
 }
 
 static void
@@ -204,8 +213,9 @@ check_stream(const Intake *intake, const Consumer *consumer, const Backlog *back
 			errmsg("the stream of %s may have missed changes, because %s",
 				   sql_relation_name(consumer->capture.source), gap),
 			errhint(
-				"Use incmodel_full_refresh. To keep the target's rows and go on from here, drop "
-				"the model and register it with adopt=true."));
+				"Use incmodel_full_refresh%s. To keep the target's rows and go on from here, drop "
+				"the model and register it with adopt=true.",
+				intake->plan->keeps_history ? " with discard_history => true" : ""));
 }
 
 Intake *
@@ -222,12 +232,15 @@ intake_begin(RunPlan *plan, Snapshot snapshot)
 		Backlog *backlog = backlog_survey(consumer, snapshot);
 
 		intake->backlogs = lappend(intake->backlogs, backlog);
-		if (consumer->is_stream && !starts_over(plan) && !plan->model->progress.adopted)
+		if (consumer->is_stream && !intake_starts_over(plan) && !plan->model->progress.adopted)
 			check_stream(intake, consumer, backlog);
 	}
 
 	if (plan->tracking != NULL)
+	{
+		intake->was_edited = catalog_has_edits(plan->model->id, snapshot);
 		intake->why_whole = why_whole(intake);
+	}
 	if (plan->tracking != NULL && intake->why_whole == NULL && has_changes(intake))
 		try_slicing(intake, find_slices);
 	return intake;
@@ -292,42 +305,67 @@ warn_of_filled_columns(const Backlog *backlog, Warnings *warnings)
 				"column \"%s\" was added to %s with a default, for which its stream has no changes",
 				((FilledColumn *) lfirst(cell))->name,
 				sql_relation_name(backlog->consumer->capture.source)),
-			"If the target needs that value in its old rows, use incmodel_full_refresh.");
+			"If the target needs that value in its old rows, update them by hand.");
+}
+
+/* A stream that this run's branch of the template does not read keeps its changes for a later one.
+ */
+static void
+open_backlogs(Intake *intake, const Select *select, bool is_mirror, Warnings *warnings)
+{
+	RunPlan *plan = intake->plan;
+	List *sources = lineage_streams(select);
+	ListCell *cell;
+
+	foreach(cell, intake->backlogs)
+	{
+		Backlog *backlog = lfirst(cell);
+		bool reloads;
+
+		if (!plan->is_adopting && !list_member_oid(sources, backlog->consumer->capture.source))
+		{
+			intake->backlogs = foreach_delete_current(intake->backlogs, cell);
+			continue;
+		}
+		reloads = !plan->is_adopting && mirror_needs_reload(plan, select, backlog);
+		if (plan->keeps_history)
+			warn_of_filled_columns(backlog, warnings);
+		intake->streams =
+			lappend(intake->streams, streams_open_backlog(backlog, is_mirror,
+														  &plan->model->progress.last_change_id));
+		if (backlog->row_count > 0)
+			mirror_check_stream(plan, select, backlog->consumer->capture.source, intake->snapshot);
+		if (reloads)
+			streams_add_table(llast(intake->streams), intake->snapshot);
+	}
 }
 
 static void
 open_streams(Intake *intake, const Select *select, Warnings *warnings)
 {
-	Progress *progress = &intake->plan->model->progress;
-	const ModelOptions *options = intake->plan->options;
-	bool is_mirror = options->latest_by != NULL && options->delete_when != NULL;
-	bool reads_tables = starts_over(intake->plan);
+	RunPlan *plan = intake->plan;
+	bool is_mirror = plan->options->latest_by != NULL && plan->options->delete_when != NULL;
+	bool reads_tables =
+		intake_starts_over(plan) || (plan->is_adopting && target_is_empty(plan->model->target));
 	ListCell *cell;
 
-	foreach(cell, is_mirror ? lineage_streams(select) : NIL)
-		replay_check_keys_are_settled(lfirst_oid(cell));
-	if (progress->adopted && !reads_tables && target_is_empty(intake->plan->model->target))
-		reads_tables = true;
-	else if (progress->adopted && !reads_tables)
-		skip_to_present(intake, warnings);
-
-	if (reads_tables && intake->plan->mode == RUN_INCREMENTAL && !progress->adopted &&
-		has_changes(intake))
-		warnings_add(
-			warnings,
-			"the target was emptied, so its stream starts over from the source's rows, without the pending changes",
-			"To keep the stream's place, empty the target in a pre_hook.");
-
-	foreach(cell, reads_tables ? lineage_streams(select) : NIL)
+	foreach(cell, lineage_streams(select))
+	{
+		if (is_mirror)
+			replay_check_keys_are_settled(lfirst_oid(cell));
+		if (!reads_tables)
+			continue;
 		intake->streams =
 			lappend(intake->streams, streams_open_table(lfirst_oid(cell), intake->snapshot,
-														&progress->last_change_id));
-	foreach(cell, reads_tables ? NIL : intake->backlogs)
-	{
-		warn_of_filled_columns(lfirst(cell), warnings);
-		intake->streams = lappend(intake->streams, streams_open_backlog(lfirst(cell), is_mirror,
-																		&progress->last_change_id));
+														&plan->model->progress.last_change_id));
+		if (!plan->request->only_reads)
+			mirror_check_stream(plan, select, lfirst_oid(cell), intake->snapshot);
 	}
+	if (reads_tables)
+		return;
+	if (plan->is_adopting)
+		skip_to_present(intake, warnings);
+	open_backlogs(intake, select, is_mirror, warnings);
 }
 
 void
@@ -377,6 +415,10 @@ intake_consume(const Intake *intake, RowCounts written)
 		backlog_consume(lfirst(cell));
 	if (plan->tracking == NULL)
 		return;
+	if (intake->was_edited)
+		catalog_forget_edits(plan->model->id, intake->snapshot);
+	if (plan->tracking->why_always_whole == NULL)
+		watch_begin(plan->model->target);
 	progress->tracked_as = plan->tracking->why_always_whole == NULL ? fingerprint(plan) : "";
 	if (written.inserted > FEW_CHANGES)
 		analyze_slice_columns(plan);
@@ -434,7 +476,7 @@ intake_explain(const Intake *intake)
 			lines = lappend(
 				lines,
 				psprintf("Stream of %s: %s", sql_relation_name(backlog->consumer->capture.source),
-						 starts_over(plan)
+						 intake_starts_over(plan)
 							 ? "every row, as an INSERT"
 							 : psprintf("changes pending: " INT64_FORMAT, backlog->row_count)));
 		}

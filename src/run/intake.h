@@ -16,6 +16,7 @@ typedef struct Intake
 	List *backlogs; /* Backlog, parallel to the plan's consumers */
 
 	/* For a tracked model */
+	bool was_edited;
 	const char *why_whole; /* NULL if only slices are computed, which may be none */
 	List *slices;		   /* SliceSet */
 	Spool *sliced_rows;
@@ -27,7 +28,11 @@ typedef struct Intake
 /* Does the model consume changes, or is it tracked though it cannot? */
 extern bool intake_applies(const RunPlan *plan);
 
-/* A target that somebody emptied starts over; one that the model's own hooks empty does not. */
+/*
+ * Does the run load the sources' present rows, and pass over their changes?  A target that somebody
+ * emptied does, unless it is a history or the model's own hooks emptied it.
+ */
+extern bool intake_starts_over(const RunPlan *plan);
 extern void intake_before_hooks(const RunPlan *plan);
 
 /* May a snapshot from before this run's locks have missed changes that are not in the log? */

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "storage/lmgr.h"
+#include "utils/formatting.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
@@ -15,6 +16,7 @@
 #include "capture/install.h"
 #include "catalog/locks.h"
 #include "progress/backlog.h"
+#include "run/intake.h"
 #include "run/membership.h"
 #include "run/tracking.h"
 
@@ -102,6 +104,49 @@ tracking_consumer(const RunPlan *plan, const List *stored, const TrackedSource *
 	return consumer_for(plan, stored, source->relation, names);
 }
 
+static bool
+is_word_character(char c)
+{
+	return isalnum((unsigned char) c) || c == '_' || IS_HIGHBIT_SET(c);
+}
+
+static bool
+has_word(const char *text, const char *word)
+{
+	text = asc_tolower(text, strlen(text));
+	word = asc_tolower(word, strlen(word));
+	for (const char *at = text; (at = strstr(at, word)) != NULL; at++)
+		if ((at == text || !is_word_character(at[-1])) && !is_word_character(at[strlen(word)]))
+			return true;
+	return false;
+}
+
+/* Has this run only taken a branch without the stream?  Otherwise the model has given it up. */
+static bool
+may_read_later(const RunPlan *plan, const Consumer *consumer)
+{
+	const char *table = get_rel_name(consumer->capture.source);
+
+	return consumer->is_stream && plan->renderer->use.stream && table != NULL &&
+		   !intake_starts_over(plan) &&
+		   (plan->consumers == NIL || plan->request->vars != NULL ||
+			has_word(plan->model->query, table));
+}
+
+static void
+check_may_leave(const RunPlan *plan, Consumer *consumer)
+{
+	if (plan->keeps_history && consumer->is_stream &&
+		backlog_survey(consumer, GetActiveSnapshot())->row_count > 0)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg(
+				"the model no longer reads the stream of %s, whose pending changes would be lost",
+				sql_relation_name(consumer->capture.source)),
+			errhint(
+				"Run it once more with that stream. To give the changes up, drop the model and register it with adopt=true."));
+}
+
 void
 membership_plan(RunPlan *plan)
 {
@@ -113,12 +158,16 @@ membership_plan(RunPlan *plan)
 	if (plan->renderer->use.stream)
 		plan->consumers = stream_consumers(plan, stored);
 
-	/* One run's vars must not cost the model a stream that the others read. */
-	if (plan->renderer->use.stream && plan->request->vars != NULL && plan->mode == RUN_INCREMENTAL)
-		return;
 	foreach(cell, stored)
-		if (find_consumer(plan->consumers, ((Consumer *) lfirst(cell))->capture.source) == NULL)
-			plan->former_consumers = lappend(plan->former_consumers, lfirst(cell));
+	{
+		Consumer *consumer = lfirst(cell);
+
+		if (find_consumer(plan->consumers, consumer->capture.source) != NULL ||
+			may_read_later(plan, consumer))
+			continue;
+		check_may_leave(plan, consumer);
+		plan->former_consumers = lappend(plan->former_consumers, consumer);
+	}
 }
 
 /* One that joins has locked the source first, so the last to leave must wait in that order too. */
@@ -213,7 +262,7 @@ membership_warn(const RunPlan *plan, Warnings *warnings)
 				warnings,
 				psprintf("it no longer reads the stream of %s, whose pending changes are dropped",
 						 sql_relation_name(consumer->capture.source)),
-				"To keep a stream, call stream() in every branch of the template.");
+				"To read it again takes a full refresh.");
 	}
 }
 

@@ -16,6 +16,7 @@
 #include "model/settings.h"
 #include "progress/mark.h"
 #include "query/lineage.h"
+#include "run/history.h"
 #include "run/plan.h"
 #include "run/resolve.h"
 
@@ -48,39 +49,22 @@ plan_mode_name(RunMode mode)
 									 : "full_refresh";
 }
 
-/* Leaving out unique_key makes a model a view, and that slip must not cost the table's history. */
+/* Each reader of such a view sees what the sources' policies allow that reader. */
 static void
-check_may_become_view(const RunPlan *plan)
+check_may_become_table(Oid view)
 {
-	if (!plan->request->full_refresh &&
-		!text_equal(plan->model->progress.built_as,
-					options_materialization_name(MATERIALIZED_TABLE)))
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the model is a view, but its target %s is a table",
-					   sql_relation_name(plan->model->target)),
-				errdetail("A model without a unique_key, strategy, watermark or materialized is a "
-						  "view."),
-				errhint("Register it with those options, or replace the table by a view with "
-						"incmodel_full_refresh."));
-}
+	Relation opened = table_open(view, NoLock);
+	bool is_invoker = RelationHasSecurityInvoker(opened);
 
-/* A table or a tracked model has only what its source has now. */
-static void
-check_default_keeps_history(const RunPlan *plan)
-{
-	const ModelOptions *options = plan->options;
-	const Progress *progress = &plan->model->progress;
-	bool is_table = options->materialized == MATERIALIZED_TABLE;
-
-	if (!plan->request->full_refresh && (is_table || options->track_changes) &&
-		text_list_contains(options->defaulted, is_table ? "materialized" : "track_changes") &&
-		progress->tracked_as == NULL &&
-		text_equal(progress->built_as, options_materialization_name(MATERIALIZED_INCREMENTAL)))
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("a default makes the model %s, but its target was built incrementally",
-					   is_table ? "a table" : "tracked"),
-				errhint("Register it with %s, or give up its history with incmodel_full_refresh.",
-						is_table ? "materialized='incremental'" : "track_changes=false"));
+	table_close(opened, NoLock);
+	if (is_invoker)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("view %s has security_invoker, which a table cannot have",
+				   sql_relation_name(view)),
+			errdetail("Its readers would get all the rows that the owner can see."),
+			errhint(
+				"Keep the model a view. Or drop the view, and give the table policies of its own in a post_hook."));
 }
 
 static void
@@ -96,16 +80,10 @@ choose_mode(RunPlan *plan)
 		plan->mode = RUN_FULL_REFRESH;
 		return;
 	}
-	if (plan->request->full_refresh && !plan->options->allow_full_refresh)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("a full refresh is forbidden by option full_refresh=false"),
-				errhint("To rebuild the table anyway, register the model without that option."));
-
-	check_default_keeps_history(plan);
 	if (OidIsValid(model->target) && (wants_view != is_view || plan->options->is_ephemeral))
 	{
-		if (!is_view)
-			check_may_become_view(plan);
+		if (!wants_view)
+			check_may_become_table(model->target);
 		plan->obsolete_target = model->target;
 	}
 
@@ -118,6 +96,7 @@ choose_mode(RunPlan *plan)
 		plan->mode = RUN_INCREMENTAL;
 		render_check_config_is_fixed(plan->renderer);
 	}
+	history_check_rebuild(plan);
 }
 
 static List *
@@ -168,13 +147,20 @@ choose_target(RunPlan *plan)
 	plan->bound = NO_MARK;
 	plan->built_before = model->progress.built_as;
 	plan->slicing_before = model->progress.built_slicing;
+	plan->is_adopting = model->progress.adopted;
+	plan->was_accumulating =
+		model->progress.tracked_as == NULL &&
+		text_equal(plan->built_before, options_materialization_name(MATERIALIZED_INCREMENTAL));
+	plan->keeps_history =
+		!request->discards_history && !request->only_reads && history_is_held(plan);
 	if (request->full_refresh && request->full_refresh_if_allowed &&
-		!plan->options->allow_full_refresh)
+		(!plan->options->allow_full_refresh || plan->keeps_history))
 	{
 		RunRequest *incremental = palloc(sizeof(RunRequest));
 
-		ereport(NOTICE,
-				errmsg("model \"%s\" has full_refresh=false, and runs incrementally", model->name));
+		ereport(NOTICE, errmsg("model \"%s\" %s, and runs incrementally", model->name,
+							   plan->options->allow_full_refresh ? "holds a history"
+																 : "has full_refresh=false"));
 		*incremental = *request;
 		incremental->full_refresh = false;
 		plan->request = incremental;
@@ -232,6 +218,9 @@ reconcile_progress(RunPlan *plan)
 		model->progress.grants = before.grants;
 		model->progress.granted_as = before.granted_as;
 		model->progress.hook_objects = before.hook_objects;
+		model->progress.identity_columns = before.identity_columns;
+		if (plan->keeps_history)
+			model->progress.last_change_id = before.last_change_id;
 		if (plan->mode == RUN_FULL_REFRESH)
 		{
 			model->progress.view_sql = before.view_sql;

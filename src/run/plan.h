@@ -27,10 +27,19 @@ typedef struct TypedValue
 	Datum value;
 } TypedValue;
 
+/* What a run assumes of the rows for the sake of its indexes, and gives up if they prove it wrong.
+ */
+typedef struct Concessions
+{
+	bool long_values;
+	bool null_keys;
+} Concessions;
+
 typedef struct RunRequest
 {
 	bool full_refresh;
 	bool full_refresh_if_allowed; /* with the above: an incremental run will do otherwise */
+	bool discards_history;
 	bool concurrently;
 	TypedValue event_time_start;
 	TypedValue event_time_end;
@@ -41,6 +50,7 @@ typedef struct RunRequest
 	List *later_models; /* ids; tests against them are left to a request that only reads */
 	Jsonb *vars;
 	Invocation invocation;
+	Concessions concessions;
 	const Window *batch; /* the one window to load */
 } RunRequest;
 
@@ -65,9 +75,12 @@ typedef struct RunPlan
 	RunMode mode;
 	ModelName target_name;
 	ModelName moves_to;		  /* if options alias or schema have changed; else its name is NULL */
-	const char *built_before; /* these two are from the progress, which a rebuild forgets */
+	const char *built_before; /* these five are from the progress, which a rebuild forgets */
 	List *slicing_before;
-	Oid obsolete_target; /* to be dropped, and created anew */
+	bool is_adopting;
+	bool was_accumulating; /* built incrementally, and not tracked */
+	bool keeps_history;	   /* see history.h */
+	Oid obsolete_target;   /* to be dropped, and created anew */
 
 	/* From plan_analyze() */
 	Select *rendered;

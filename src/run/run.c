@@ -29,6 +29,7 @@
 #include "base/attempt.h"
 #include "base/config.h"
 #include "base/text.h"
+#include "catalog/edits.h"
 #include "catalog/locks.h"
 #include "model/settings.h"
 #include "run/batches.h"
@@ -44,8 +45,10 @@
 #include "run/state.h"
 #include "run/strategy.h"
 #include "run/tests.h"
+#include "target/long_values.h"
 #include "target/partitions.h"
 #include "target/table.h"
+#include "target/watch.h"
 
 #define MAX_TRIES 100
 #define RETRY_HINT "incmodel.batches shows each failure. The next run tries those batches again."
@@ -86,6 +89,7 @@ start(Run *run, RunPlan *plan)
 	TimestampTz old_horizon;
 
 	record->mode = plan_mode_name(plan->mode);
+	run->forbids_null_keys = model->progress.identity_columns != NIL;
 	if (plan->moves_to.name != NULL)
 	{
 		fittings_move(plan);
@@ -105,6 +109,8 @@ start(Run *run, RunPlan *plan)
 	record->read_from = read_from != NULL ? MemoryContextStrdup(run->context, read_from) : NULL;
 
 	old_horizon = model->progress.horizon;
+	if (plan->built_before != NULL && !plan->was_accumulating && plan->tracking == NULL)
+		watch_end(model->target);
 	membership_apply(plan);
 	batches_begin(plan, &run->warnings);
 	fittings_prepare(plan);
@@ -192,6 +198,10 @@ conclude(Run *run, Model *model, RunPlan *plan)
 														   .invocation = run->request.invocation}),
 			text_equal(run->result.record.mode, plan_mode_name(RUN_INCREMENTAL)));
 	note_whether_target_has_rows(model, plan);
+
+	/* What the run and its post-hooks have written is not to be undone by the next. */
+	if (progress->tracked_as != NULL)
+		catalog_forget_own_edit(model->id);
 	if (run->failed_count > 0)
 	{
 		conclude_with_failures(run, model);
@@ -338,12 +348,48 @@ create(const char *name, const RunRequest *request)
 	return run;
 }
 
+/* Returns whether there was an assumption to give up, for a step that failed with this error. */
+static bool
+concede(Concessions *concessions, const Run *failed, const ErrorData *error)
+{
+	bool *concession =
+		long_values_overflowed(error) ? &concessions->long_values
+		: error->sqlerrcode == ERRCODE_NOT_NULL_VIOLATION && failed->forbids_null_keys
+			? &concessions->null_keys
+			: NULL;
+
+	if (concession == NULL || *concession)
+		return false;
+	*concession = true;
+	return true;
+}
+
+/* Tries again where that may help.  Hooks of models that run side by side often grant on one
+ * schema. */
+static ErrorData *
+attempt_step(Call *call, Run *run)
+{
+	Run before = *run;
+
+	for (int tries = 1;; tries++)
+	{
+		ErrorData *error = call_attempt(call, run->name,
+										run->request.only_reads ? late_tests_step : run_step, run);
+
+		if (error == NULL ||
+			!(concede(&before.request.concessions, run, error) ||
+			  (run->commits && call_lost_catalog_race(error) && tries < MAX_TRIES)))
+			return error;
+		*run = before;
+	}
+}
+
 RunResult
 run_model(const char *name, const RunRequest *request)
 {
 	Run *run = create(name, request);
 	Call call;
-	ErrorData *error = call_attempt(&call, name, run_step, run);
+	ErrorData *error = attempt_step(&call, run);
 
 	if (error == NULL)
 		return run->result;
@@ -417,17 +463,9 @@ void
 run_continue(Run *run)
 {
 	bool has_committed = run->batch_count > 0;
-	Run before = *run;
+	RowCounts rows = run->result.record.rows;
 	Call call;
-	ErrorData *error;
-
-	/* Hooks of models that run side by side often grant on the same schema. */
-	for (int tries = 1; (error = call_attempt(&call, run->name,
-											  run->request.only_reads ? late_tests_step : run_step,
-											  run)) != NULL &&
-						call_lost_catalog_race(error) && tries < MAX_TRIES;
-		 tries++)
-		*run = before;
+	ErrorData *error = attempt_step(&call, run);
 	if (error == NULL)
 		return;
 	if (run->request.only_reads)
@@ -436,7 +474,7 @@ run_continue(Run *run)
 	if (has_committed)
 		error->hint = pstrdup(
 			"The earlier batches are committed. Build the model without bounds to load the rest.");
-	run->result.record.rows = before.result.record.rows;
+	run->result.record.rows = rows;
 	run->result.error = error;
 	run->is_over = true;
 	if (call.model_id != 0 && !run->is_part)

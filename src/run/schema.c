@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/table.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
@@ -12,6 +13,7 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "model/columns.h"
+#include "run/history.h"
 #include "run/partitioning.h"
 #include "run/placement.h"
 #include "run/schema.h"
@@ -188,6 +190,44 @@ schema_leave_out_new_columns(RunPlan *plan, TupleDesc table)
 		plan->watermark.index = columns_find_exact(plan->select->columns, plan->watermark.name);
 }
 
+/* The table's rows did not come from this model, so nothing says that it could compute them again.
+ */
+static void
+check_adoption_keeps_columns(const RunPlan *plan, const List *changes)
+{
+	OnSchemaChange mode = plan->options->on_schema_change;
+	List *lacking = NIL;
+	ListCell *cell;
+
+	if (!plan->is_adopting || plan->request->only_reads ||
+		(plan->mode == RUN_INCREMENTAL &&
+		 (mode == ON_SCHEMA_CHANGE_APPEND || mode == ON_SCHEMA_CHANGE_BACKFILL)))
+		return;
+	foreach(cell, changes)
+		if (((ColumnChange *) lfirst(cell))->wanted == NULL)
+			lacking = lappend(lacking, lfirst(cell));
+	if (lacking != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+			errmsg("cannot adopt %s, which has columns that the query lacks",
+				   sql_relation_name(plan->model->target)),
+			errdetail("%s", changes_describe(lacking)),
+			errhint(
+				"Select them too, or drop them with ALTER TABLE. An incremental model keeps them if on_schema_change is append_new_columns."));
+}
+
+/* A dropped column keeps its number, and only a new table gives those back. */
+static bool
+runs_out_of_numbers(TupleDesc table, const List *changes)
+{
+	int count = table->natts;
+	ListCell *cell;
+
+	foreach(cell, changes)
+		count += ((ColumnChange *) lfirst(cell))->stored == NULL;
+	return count > MaxHeapAttributeNumber;
+}
+
 static void
 plan_existing_table(RunPlan *plan, TupleDesc wanted)
 {
@@ -198,11 +238,13 @@ plan_existing_table(RunPlan *plan, TupleDesc wanted)
 
 	/* That a key column is lost matters more than what the mode would make of it. */
 	(void) steering_columns(plan);
+	check_adoption_keeps_columns(plan, changes);
 
 	if (plan->mode == RUN_INCREMENTAL && changes != NIL &&
 		plan->options->on_schema_change == ON_SCHEMA_CHANGE_FULL_REFRESH)
 	{
 		plan->mode = RUN_FULL_REFRESH;
+		history_check_rebuild(plan);
 		plan_analyze(plan);
 		schema_plan(plan);
 		return;
@@ -221,8 +263,12 @@ plan_existing_table(RunPlan *plan, TupleDesc wanted)
 		reject_changes(
 			plan, changes,
 			"The column that the table is partitioned by cannot change in place. Use incmodel_full_refresh.");
+	if (plan->mode == RUN_INCREMENTAL && runs_out_of_numbers(table, plan->column_changes))
+		reject_changes(plan, changes,
+					   "The table has used up its column numbers. Use incmodel_full_refresh.");
 	if (plan->mode == RUN_FULL_REFRESH &&
-		(partitioning_needs_new_table(plan, plan->column_changes) ||
+		(runs_out_of_numbers(table, plan->column_changes) ||
+		 partitioning_needs_new_table(plan, plan->column_changes) ||
 		 placement_needs_new_table(plan)))
 	{
 		plan->obsolete_target = plan->model->target;
@@ -264,7 +310,7 @@ schema_analyze_and_plan(RunPlan *plan)
 	ErrorData *error = NULL;
 
 	/* The incremental branch may read a column of the target that is among the changes. */
-	if (plan->mode == RUN_INCREMENTAL &&
+	if (plan->mode == RUN_INCREMENTAL && !plan->keeps_history &&
 		plan->options->on_schema_change == ON_SCHEMA_CHANGE_FULL_REFRESH)
 		error = attempt_unless_interrupted(analyze, plan);
 	else

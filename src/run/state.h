@@ -30,8 +30,9 @@ struct Run
 	Warnings warnings;
 
 	/* The rest is for a microbatch model. */
-	bool holds_changes; /* of the target's columns, which only a batch that works may commit */
-	bool had_rows;		/* the target, at the last commit */
+	bool holds_changes;		/* of the target's columns, which only a batch that works may commit */
+	bool had_rows;			/* the target, at the last commit */
+	bool forbids_null_keys; /* for the replica identity alone */
 	const char *hook_settings; /* its pre-hooks' SET statements, which each step repeats */
 	Calendar calendar;
 	TimestampTz horizon; /* the model's, once every window is loaded */

@@ -18,6 +18,8 @@
 #include "run/tests.h"
 #include "run/tracking.h"
 #include "target/changes.h"
+#include "target/hook_objects.h"
+#include "target/long_values.h"
 #include "target/table.h"
 #include "target/types.h"
 #include "write/write.h"
@@ -113,12 +115,18 @@ static List *
 update_columns(const RunPlan *plan)
 {
 	const ModelOptions *options = plan->options;
+	List *columns;
 
 	if (options->merge_update_columns != NIL)
-		return listed_columns(plan, options->merge_update_columns, "merge_update_columns");
-	return list_difference_int(
-		sql_first_columns(plan->select->columns->natts),
-		listed_columns(plan, options->merge_exclude_columns, "merge_exclude_columns"));
+		columns = listed_columns(plan, options->merge_update_columns, "merge_update_columns");
+	else
+		columns = list_difference_int(
+			sql_first_columns(plan->select->columns->natts),
+			listed_columns(plan, options->merge_exclude_columns, "merge_exclude_columns"));
+
+	/* The stored version is what keeps an older one from overwriting the row later. */
+	return options->latest_by != NULL ? list_append_unique_int(columns, plan->job.policy.latest_by)
+									  : columns;
 }
 
 List *
@@ -179,6 +187,20 @@ filter_may_split_groups(const RunPlan *plan)
 		if (layout_type_differs(plan->job.layout, lfirst_int(cell)))
 			return true;
 	return !list_member_int(key, plan->watermark.index) && !unique_is_proven(plan->select, key);
+}
+
+/*
+ * A removed key leaves no version in the target that a latecomer could lose against, so all of a
+ * key's versions are read again.  A stream has them in order.
+ */
+static bool
+may_revive_keys(const RunPlan *plan)
+{
+	TemplateUse use = plan->renderer->use;
+
+	return plan->options->latest_by != NULL && plan->options->delete_when != NULL && !use.stream &&
+		   (filter_may_split_groups(plan) ||
+			(plan->mode == RUN_INCREMENTAL && use.is_incremental && !plan->takes_first_branch));
 }
 
 static const ColumnChange *
@@ -252,7 +274,10 @@ plan_incremental(RunPlan *plan)
 	}
 
 	if (options->strategy == STRATEGY_MERGE)
+	{
 		policy->update_columns = update_columns(plan);
+		plan->completes_groups = may_revive_keys(plan);
+	}
 	else if (options->strategy == STRATEGY_DELETE_INSERT)
 		plan->completes_groups = filter_may_split_groups(plan);
 	else if (options->strategy == STRATEGY_INSERT_OVERWRITE)
@@ -384,11 +409,16 @@ strategy_plan(RunPlan *plan)
 	plan_incremental(plan);
 	partitioning_plan_partitions(plan);
 	placement_plan(plan);
+	if (plan->options->track_changes)
+		plan->tracking = tracking_plan(plan);
+	tests_plan(plan);
+	long_values_plan(job->target, plan->table, plan->request->concessions.long_values,
+					 &job->indexes);
+	job->identity = (IdentityPolicy){plan->request->concessions.null_keys,
+									 &plan->model->progress.identity_columns};
 	job->checks_stored_keys = !job->indexes.key_is_unique && plan->mode == RUN_INCREMENTAL &&
 							  plan->options->strategy == STRATEGY_MERGE &&
 							  !plan->model->progress.keys_are_unique;
-	if (plan->options->track_changes)
-		plan->tracking = tracking_plan(plan);
 	if (plan->mode != RUN_INCREMENTAL || plan->tracking != NULL)
 		plan_rebuild(plan);
 	job->is_tracked = plan->mode == RUN_INCREMENTAL && plan->tracking != NULL;
@@ -401,5 +431,6 @@ strategy_plan(RunPlan *plan)
 	plan->why_sql_writer = write_choose_writer(job, target, plan->request->concurrently);
 	if (target != NULL)
 		table_close(target, NoLock);
-	tests_plan(plan);
+	if (job->writer == WRITER_SWAP && !job->target_is_new)
+		job->hook_drops = hook_objects_drops(job->target, plan->model->progress.hook_objects);
 }

@@ -98,10 +98,10 @@ check_no_statement_writes(Oid source)
 	}
 }
 
-Stream *
-streams_open_table(Oid source, Snapshot snapshot, int64 *last_id)
+void
+streams_add_table(Stream *stream, Snapshot snapshot)
 {
-	Stream *stream = open_empty(source, last_id);
+	Oid source = stream->source;
 	TupleDesc table = sql_table_columns(source);
 	const char *own = sql_columns(NULL, table, stream_source_columns(table));
 
@@ -113,6 +113,14 @@ streams_open_table(Oid source, Snapshot snapshot, int64 *last_id)
 				own, own[0] != '\0' ? ", " : "", sql_relation_name(source)),
 			NULL),
 		snapshot, true, add_numbered, stream);
+}
+
+Stream *
+streams_open_table(Oid source, Snapshot snapshot, int64 *last_id)
+{
+	Stream *stream = open_empty(source, last_id);
+
+	streams_add_table(stream, snapshot);
 	return stream;
 }
 

@@ -15,6 +15,8 @@ typedef struct Stream Stream;
 /* Both number the rows on from *last_id, and advance that. */
 extern Stream *streams_open_table(Oid source, Snapshot snapshot, int64 *last_id);
 extern Stream *streams_open_backlog(const Backlog *backlog, bool is_for_mirror, int64 *last_id);
+/* Adds each of the source's present rows, as an INSERT. */
+extern void streams_add_table(Stream *stream, Snapshot snapshot);
 extern void streams_close(Stream *stream);
 
 /* NULL unless it is open. */

@@ -8,8 +8,10 @@
 #include "postgres.h"
 
 #include "access/genam.h"
+#include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -17,6 +19,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
+#include "utils/syscache.h"
 
 #include "base/compat.h"
 #include "base/sql.h"
@@ -307,6 +310,27 @@ describe_slicing(const RunPlan *plan, Oid relation, const List *slicing)
 	return text_join(phrases, ", ");
 }
 
+/*
+ * DDL can change a column's values with no trigger firing, and event triggers can be off.  But it
+ * always leaves a new version of the column's catalog row.  A restore does too, and so costs one
+ * recomputation.
+ */
+static void
+describe_columns(StringInfo text, Oid source)
+{
+	TupleDesc columns = sql_table_columns(source);
+
+	for (int number = 1; number <= columns->natts; number++)
+	{
+		HeapTuple column = SearchSysCacheAttNum(source, (int16) number);
+
+		if (!HeapTupleIsValid(column))
+			continue;
+		appendStringInfo(text, " %u", HeapTupleHeaderGetRawXmin(column->t_data));
+		ReleaseSysCache(column);
+	}
+}
+
 static char *
 describe_meaning(const RunPlan *plan, const Tracking *tracking, const Stability *stability)
 {
@@ -323,6 +347,8 @@ describe_meaning(const RunPlan *plan, const Tracking *tracking, const Stability 
 						 sql_column_type(TupleDescAttr(plan->job.layout->columns, i)));
 	definitions_describe(&text, stability->user_functions, stability->user_types);
 	text_search_describe(&text, stability->search_names);
+	foreach(source, tracking->sources)
+		describe_columns(&text, ((TrackedSource *) lfirst(source))->relation);
 	foreach(source, tracking->sources)
 		foreach(cell, ((TrackedSource *) lfirst(source))->slicings)
 			appendStringInfo(

@@ -15,6 +15,7 @@
 #include "utils/rel.h"
 
 #include "base/citus.h"
+#include "base/compat.h"
 #include "base/index.h"
 #include "base/sql.h"
 #include "base/text.h"
@@ -40,7 +41,7 @@ is_not_null(Relation table, const char *column)
 {
 	int index = table != NULL ? columns_find_exact(RelationGetDescr(table), column) : -1;
 
-	return index >= 0 && TupleDescAttr(RelationGetDescr(table), index)->attnotnull;
+	return index >= 0 && compat_column_is_not_null(RelationGetDescr(table), index);
 }
 
 static bool

@@ -52,7 +52,8 @@ is_unique_key(const IndexShape *index, const WantedIndexes *wanted)
 static bool
 is_in_the_way(const IndexShape *index, const WantedIndexes *wanted)
 {
-	return is_own(index) && index->rejects_rows && !is_unique_key(index, wanted);
+	return is_own(index) && ((index->rejects_rows && !is_unique_key(index, wanted)) ||
+							 list_intersection_int(index->columns, wanted->long_columns) != NIL);
 }
 
 static bool
@@ -117,13 +118,14 @@ indexes_missing(Oid target, TupleDesc columns, const List *existing, const Wante
 	int covered = InvalidAttrNumber;
 	ListCell *cell;
 
-	if (wanted->key != NIL && indexes_find_key(existing, wanted) == NULL)
+	if (wanted->key != NIL && list_intersection_int(wanted->key, wanted->long_columns) == NIL &&
+		indexes_find_key(existing, wanted) == NULL)
 	{
 		statements = list_make1(
 			create_statement(target, columns, wanted->key, wanted->key_is_unique, KEY_LABEL));
 		covered = linitial_int(wanted->key);
 	}
-	foreach(cell, wanted->ranges)
+	foreach(cell, list_difference_int(wanted->ranges, wanted->long_columns))
 		if (lfirst_int(cell) != covered && !has_range_index(existing, wanted, lfirst_int(cell)))
 			statements = lappend(statements,
 								 create_statement(target, columns, list_make1_int(lfirst_int(cell)),

@@ -12,7 +12,8 @@ typedef struct WantedIndexes
 {
 	List *key;
 	bool key_is_unique;
-	List *ranges; /* columns that each need an index of their own, for max() or ">=" */
+	List *ranges;		/* columns that each need an index of their own, for max() or ">=" */
+	List *long_columns; /* those among them that no B-tree may have: see long_values.h */
 } WantedIndexes;
 
 /* A list of IndexShape for a locked table. */

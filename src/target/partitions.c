@@ -19,6 +19,7 @@
 #include "utils/rel.h"
 
 #include "base/sql.h"
+#include "target/identity.h"
 #include "target/partitions.h"
 #include "target/table.h"
 #include "target/trappings.h"
@@ -136,7 +137,7 @@ add_partition(Oid target, const char *label, const char *bounds)
 		psprintf("CREATE TABLE %s (LIKE %s INCLUDING DEFAULTS INCLUDING CONSTRAINTS INCLUDING "
 				 "GENERATED INCLUDING STORAGE INCLUDING COMPRESSION) USING heap",
 				 qualified, sql_relation_name(target)));
-	target_set_full_replica_identity(get_relname_relid(name, schema));
+	identity_set_full(get_relname_relid(name, schema));
 
 	/* Default privileges would be a way around the target's own grants and policies. */
 	trappings_restore(get_relname_relid(name, schema), NIL);

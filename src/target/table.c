@@ -6,6 +6,7 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "catalog/heap.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
@@ -23,15 +24,10 @@
 #include "base/role.h"
 #include "base/sql.h"
 #include "base/text.h"
+#include "target/identity.h"
 #include "target/partitions.h"
 #include "target/table.h"
-
-/* A key may hold NULLs, so its index cannot be the replica identity. */
-void
-target_set_full_replica_identity(Oid target)
-{
-	sql_execute(psprintf("ALTER TABLE %s REPLICA IDENTITY FULL", sql_relation_name(target)));
-}
+#include "target/watch.h"
 
 Oid
 target_create_table(ModelName name, TupleDesc columns, const char *partition_column,
@@ -51,7 +47,7 @@ target_create_table(ModelName name, TupleDesc columns, const char *partition_col
 	target = get_relname_relid(name.name, get_namespace_oid(name.schema, false));
 
 	/* Doing this only once the table is published would block its readers. */
-	target_set_full_replica_identity(target);
+	identity_set_full(target);
 	return target;
 }
 
@@ -167,6 +163,15 @@ target_for_each_row(Relation target, RowCallback callback, void *state)
 	return scan(target, PG_INT64_MAX, callback, state);
 }
 
+static bool
+has_triggers(Relation table)
+{
+	const TriggerDesc *all = table->trigdesc;
+
+	return all != NULL &&
+		   (all->numtriggers > 1 || strcmp(all->triggers[0].tgname, WATCH_TRIGGER) != 0);
+}
+
 static const char *
 storage_needs_sql(Relation target)
 {
@@ -177,8 +182,10 @@ storage_needs_sql(Relation target)
 	{
 		Relation leaf = table_open(lfirst_oid(cell), NoLock);
 
-		if (leaf->trigdesc != NULL)
+		if (has_triggers(leaf))
 			reason = "the target has triggers or foreign keys";
+		else if (leaf->rd_att->constr != NULL && leaf->rd_att->constr->has_generated_stored)
+			reason = "the target has generated columns";
 		else if (leaf->rd_rel->relam != HEAP_TABLE_AM_OID)
 			reason = "the target is not a heap table";
 		table_close(leaf, NoLock);
@@ -194,7 +201,7 @@ target_needs_sql(Relation target)
 
 	if (target_is_remote(RelationGetRelid(target)))
 		return TARGET_IS_REMOTE;
-	if (target->trigdesc != NULL)
+	if (has_triggers(target))
 		return "the target has triggers or foreign keys";
 	if (target->rd_rules != NULL)
 		return "the target has rules";
@@ -252,19 +259,14 @@ target_is_referenced(Oid target)
 	return found;
 }
 
-static PublicationActions
-published_actions(Relation target)
-{
-	PublicationDesc publications;
-
-	RelationBuildPublicationDesc(target, &publications);
-	return publications.pubactions;
-}
-
 bool
 target_is_published(Relation target)
 {
-	PublicationActions actions = published_actions(target);
+	PublicationDesc publications;
+	PublicationActions actions;
+
+	RelationBuildPublicationDesc(target, &publications);
+	actions = publications.pubactions;
 
 	return actions.pubinsert || actions.pubupdate || actions.pubdelete || actions.pubtruncate;
 }
@@ -274,6 +276,9 @@ target_forbids_swap(Relation target)
 {
 	if (target->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
 		return "the target is partitioned";
+	/* One that is NOT ENFORCED has no triggers, and yet forbids a TRUNCATE. */
+	if (heap_truncate_find_FKs(list_make1_oid(RelationGetRelid(target))) != NIL)
+		return "the target has triggers or foreign keys";
 	return target_is_published(target) ? "the target is published" : target_needs_sql(target);
 }
 
@@ -300,32 +305,4 @@ target_column_has_dependents(Oid target, AttrNumber column)
 				target, column)) > 0;
 	role_leave(previous);
 	return found;
-}
-
-static void
-ensure_replica_identity(Oid target)
-{
-	Relation table = table_open(target, NoLock);
-	bool is_missing = false;
-
-	if (table->rd_rel->relreplident != REPLICA_IDENTITY_FULL &&
-		!OidIsValid(RelationGetReplicaIndex(table)))
-	{
-		PublicationActions actions = published_actions(table);
-
-		is_missing = actions.pubupdate || actions.pubdelete;
-	}
-	table_close(table, NoLock);
-
-	if (is_missing)
-		target_set_full_replica_identity(target);
-}
-
-void
-target_ensure_replica_identity(Oid target)
-{
-	ListCell *cell;
-
-	foreach(cell, partitions_leaves(target, AccessShareLock))
-		ensure_replica_identity(lfirst_oid(cell));
 }

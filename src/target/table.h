@@ -14,7 +14,6 @@
 /* "partition_column" is quoted, or NULL for a plain table. */
 extern Oid target_create_table(ModelName name, TupleDesc columns, const char *partition_column,
 							   bool is_unlogged);
-extern void target_set_full_replica_identity(Oid target);
 
 /* Drops a table or a view, never what depends on it. */
 extern void target_drop(Oid target);
@@ -42,9 +41,6 @@ extern const char *target_forbids_swap(Relation target);
 
 /* Would nothing miss it if all partitions were dropped and filled anew? */
 extern bool target_may_replace_partitions(Oid target);
-
-/* Lets a published table take updates and deletes.  The table must not be open. */
-extern void target_ensure_replica_identity(Oid target);
 
 /* For work on the whole table: raises if its policies hide a row from the current user. */
 extern void target_check_nothing_hidden(Oid target);

@@ -16,6 +16,7 @@
 #include "catalog/captures.h"
 #include "target/table.h"
 #include "target/trappings.h"
+#include "target/watch.h"
 
 typedef struct Trapping
 {
@@ -93,11 +94,13 @@ query_trappings(Oid relation, const char *query)
 	return trappings;
 }
 
-/* A capture is installed again by the next run that needs it, and Citus makes its own anew. */
+/* A capture or a watch is installed again by the next run that needs it, and Citus makes its own
+ * anew. */
 static bool
 is_users(const Trigger *trigger)
 {
 	return strncmp(trigger->tgname, CAPTURE_TRIGGER_PREFIX, strlen(CAPTURE_TRIGGER_PREFIX)) != 0 &&
+		   strcmp(trigger->tgname, WATCH_TRIGGER) != 0 &&
 		   (!trigger->tgisinternal || OidIsValid(trigger->tgconstraint));
 }
 

@@ -9,6 +9,7 @@
 #include "base/spool.h"
 #include "base/warnings.h"
 #include "target/constraints.h"
+#include "target/identity.h"
 #include "target/indexes.h"
 #include "target/layout.h"
 
@@ -94,7 +95,10 @@ typedef struct WriteJob
 	List *column_changes; /* ColumnChange, to make before any row is written */
 	BackfillPolicy backfill;
 	ConstraintChanges constraints;
+	List *hook_drops; /* statements for what hooks have made, which goes with the old rows at a swap
+					   */
 	WantedIndexes indexes;
+	IdentityPolicy identity;
 	Warnings *warnings;
 	Spool *written; /* if set, gets the rows inserted or updated, as the table has them */
 	WriterKind writer;

@@ -25,6 +25,7 @@
 #include "write/written.h"
 
 #define STORED "incmodel_stored"
+#define RETURNED "incmodel_returned"
 #define ROWS_PER_BLOCK 256
 
 /* Naming a row by all of its values is slow, and each statement may have to scan the table. */
@@ -272,6 +273,87 @@ send_rows(Errand *errand, Spool *rows, ChunkCallback callback)
 	return errand->count;
 }
 
+static bool
+has_trigger_before_insert(Oid target)
+{
+	bool has_one = false;
+	ListCell *cell;
+
+	foreach(cell, partitions_leaves(target, AccessShareLock))
+	{
+		Relation table = table_open(lfirst_oid(cell), NoLock);
+
+		has_one |= table->trigdesc != NULL && table->trigdesc->trig_insert_before_row;
+		table_close(table, NoLock);
+	}
+	return has_one;
+}
+
+static void
+report_changed_values(void)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("a foreign partition does not hold the values that were sent to it"),
+			errdetail("The table on the other server has partitions or children, other column "
+					  "types, or a trigger that changes values."),
+			errhint("Give each foreign partition a plain table with the same columns."));
+}
+
+static void
+require_same_values(int64 reference, int64 position, void *unused)
+{
+	if (position == NO_PARTNER)
+		report_changed_values();
+}
+
+/* Calls back for each row of "sought".  Returns the rows of "found" that are partners. */
+static RowSet *
+pair_rows(Spool *sought, Spool *found,
+		  void (*callback)(int64 reference, int64 position, void *state))
+{
+	RowDiff *diff = diff_begin(sought->desc, sql_first_columns(sought->desc->natts));
+	RowSet *paired = row_set_create(found->count);
+	TupleTableSlot *row;
+
+	spool_rewind(sought);
+	while ((row = spool_next(sought)) != NULL)
+		diff_add_stored(diff, row, NULL, 0);
+	diff_add_candidates(diff, found);
+	diff_pair(diff, paired, callback, NULL);
+	return paired;
+}
+
+/* The other server casts to its own columns' types, which may round.  It returns what it has
+ * stored. */
+static int64
+insert_rows(Remote *remote, Spool *rows, ChunkCallback callback)
+{
+	WriteJob job = *remote->job;
+	Remote checking = *remote;
+	Errand errand = {&checking};
+	TupleTableSlot *row;
+	Spool *stored;
+
+	if (remote->foreign == NIL || has_trigger_before_insert(job.target))
+		return send_rows(&errand, rows, callback);
+	checking.job = &job;
+	job.written = spool_begin(job.layout->table);
+	literals_for_each_chunk(rows, callback, &errand);
+
+	spool_rewind(job.written);
+	while (remote->job->written != NULL && (row = spool_next(job.written)) != NULL)
+		spool_put(remote->job->written, row);
+	spool_publish(job.written, RETURNED);
+	stored = spool_query(
+		rows->desc, psprintf("SELECT %s FROM " RETURNED,
+							 sql_columns(NULL, rows->desc, sql_first_columns(rows->desc->natts))));
+	spool_withdraw(job.written, RETURNED);
+	(void) pair_rows(rows, stored, require_same_values);
+	spool_end(stored);
+	spool_end(rows);
+	return errand.count;
+}
+
 static Spool *
 candidates_where(const Remote *remote, const char *from, const char *condition)
 {
@@ -286,7 +368,7 @@ candidates_where(const Remote *remote, const char *from, const char *condition)
 int64
 remote_insert(Remote *remote, const char *from, const char *condition)
 {
-	return send_rows(&(Errand){remote}, candidates_where(remote, from, condition), insert_chunk);
+	return insert_rows(remote, candidates_where(remote, from, condition), insert_chunk);
 }
 
 /* Deleting */
@@ -338,17 +420,9 @@ require_partner(int64 reference, int64 position, void *unused)
 static Spool *
 find_bystanders(Spool *meant, Spool *deleted)
 {
-	RowDiff *diff = diff_begin(meant->desc, sql_first_columns(meant->desc->natts));
-	RowSet *paired = row_set_create(deleted->count);
 	Spool *bystanders = spool_begin(meant->desc);
-	TupleTableSlot *row;
 
-	spool_rewind(meant);
-	while ((row = spool_next(meant)) != NULL)
-		diff_add_stored(diff, row, NULL, 0);
-	diff_add_candidates(diff, deleted);
-	diff_pair(diff, paired, require_partner, NULL);
-	row_set_spool_others(paired, deleted, bystanders);
+	row_set_spool_others(pair_rows(meant, deleted, require_partner), deleted, bystanders);
 	return bystanders;
 }
 
@@ -410,11 +484,7 @@ check_updates_arrived(const Errand *errand, const Chunk *chunk, const char *has_
 			" WHERE %s AND NOT (tableoid OPERATOR(pg_catalog.=) ANY ('{%s}') AND %s))",
 			remote->target, has_key, literals_table(chunk, SOURCE_ALIAS), errand->same_key,
 			text_join(partitions, ","), written_differs(remote->job, errand->updated_columns))) > 0)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("a foreign partition does not hold the values that were sent to it"),
-				errdetail("The table on the other server has partitions or children, other column "
-						  "types, or a trigger that changes values."),
-				errhint("Give each foreign partition a plain table with the same columns."));
+		report_changed_values();
 }
 
 static void
@@ -482,7 +552,7 @@ move_rows(Remote *remote, const List *placing, const char *from, const char *con
 		remote_delete(remote, psprintf("EXISTS (SELECT FROM %s WHERE %s)", from, condition),
 					  &deletion);
 	}
-	return send_rows(&(Errand){remote}, moved, restore_chunk);
+	return insert_rows(remote, moved, restore_chunk);
 }
 
 int64

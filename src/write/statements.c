@@ -145,13 +145,13 @@ check_keys_are_in_scope(SqlWriter *writer, const List *key, const List *patterns
 						 report_key_in_other_slice, list_copy(key));
 }
 
-/* No index keeps others from putting a key into a partitioned or distributed table twice. */
+/* Without a unique index here, nothing keeps others from putting a key into the table twice. */
 static void
 check_stored_keys(SqlWriter *writer, const Batch *batch)
 {
 	ListCell *pattern;
 
-	if (!(writer->job->is_partitioned || writer->job->is_remote) ||
+	if ((writer->job->indexes.key_is_unique && !writer->job->is_remote) ||
 		writer->policy->scope == SCOPE_EVERYTHING)
 		return;
 	foreach(pattern, batch->patterns)

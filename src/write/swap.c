@@ -45,7 +45,7 @@ typedef struct Swap
 static bool
 changes_definition(const WriteJob *job)
 {
-	return job->column_changes != NIL || job->constraints.drops != NIL;
+	return job->column_changes != NIL || job->constraints.drops != NIL || job->hook_drops != NIL;
 }
 
 static void
@@ -126,6 +126,7 @@ exchange_storage(const Swap *swap)
 	Relation target;
 
 	LockRelationOid(job->target, AccessExclusiveLock);
+	sql_execute_all(job->hook_drops);
 	constraints_execute(job->target, job->constraints.drops);
 	indexes_drop_obsolete(job->target, &job->indexes, true);
 	if (job->column_changes != NIL)

@@ -112,6 +112,8 @@ direct_write_obstacle(const WriteJob *job, Relation target)
 		return "incmodel.direct_write is off";
 	if (job->policy.predicates != NIL)
 		return "the model has predicates";
+	if (list_intersection_int(job->indexes.key, job->indexes.long_columns) != NIL)
+		return "the key's values are too long for a B-tree";
 	if (job->is_partitioned && keeps_stored_values(job))
 		return "the merge keeps some of a partitioned row's values";
 	if (job->policy.key != NIL &&
@@ -166,12 +168,12 @@ prepare_target(Staged *staged)
 	const WriteJob *job = staged->job;
 
 	indexes_drop_obsolete(job->target, &job->indexes, false);
-	if (job->policy.scope != SCOPE_NOTHING || staged->backfill != NULL)
-		target_ensure_replica_identity(job->target);
 
 	/* A rebuild's old rows need not obey the new key, so its indexes come last. */
 	if (job->policy.scope != SCOPE_EVERYTHING)
 		duplicates_guard(job, DUPLICATES_IN_TARGET, create_indexes, job);
+	if (!job->target_is_new && (job->policy.scope != SCOPE_NOTHING || staged->backfill != NULL))
+		identity_settle(job->target, false, &job->indexes, job->identity);
 	if (job->needed_partitions != NULL)
 		partitions_cover(job->target, job->needed_partitions);
 	if (job->checks_stored_keys)
@@ -288,5 +290,9 @@ write_apply(Staged *staged)
 	else
 		apply_in_place(staged);
 	CommandCounterIncrement();
+
+	/* Now, so that a subscriber that is made from a dump of the schema has the same. */
+	if (staged->job->target_is_new)
+		identity_settle(staged->job->target, true, &staged->job->indexes, staged->job->identity);
 	return staged->counts;
 }

@@ -1,0 +1,82 @@
+/*
+ * triggers.c
+ *	  The extension's own triggers on users' tables.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_inherits.h"
+#include "commands/trigger.h"
+#include "utils/rel.h"
+
+#include "base/compat.h"
+#include "base/role.h"
+#include "base/sql.h"
+#include "target/triggers.h"
+
+/*
+ * ALTER TRIGGER and DROP TRIGGER are for the owner of each partition, where the user needs only
+ * TRIGGER on the table.  These statements run nobody's code.
+ */
+static void
+execute_ddl(const char *statement)
+{
+	RoleSwitch previous = role_enter(BOOTSTRAP_SUPERUSERID);
+
+	role_set("search_path", "pg_catalog, pg_temp", ERROR);
+	role_set("client_min_messages", "warning", ERROR);
+	sql_execute(statement);
+	role_leave(previous);
+}
+
+char
+triggers_firing(Oid table, const char *name)
+{
+	Relation opened = relation_open(table, AccessShareLock);
+	char firing = TRIGGER_IS_MISSING;
+
+	for (int i = 0; opened->trigdesc != NULL && i < opened->trigdesc->numtriggers; i++)
+		if (strcmp(opened->trigdesc->triggers[i].tgname, name) == 0)
+			firing = opened->trigdesc->triggers[i].tgenabled;
+	relation_close(opened, NoLock);
+	return firing;
+}
+
+/* ALTER TABLE would refuse a table for which this transaction has deferred triggers pending. */
+void
+triggers_enable_always(Oid table, const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, find_all_inheritors(table, NoLock, NULL))
+	{
+		Relation member = relation_open(lfirst_oid(cell), ShareRowExclusiveLock);
+
+		if (triggers_firing(lfirst_oid(cell), name) != TRIGGER_IS_MISSING)
+			compat_set_trigger_firing(member, name, TRIGGER_FIRES_ALWAYS);
+		relation_close(member, NoLock);
+		CommandCounterIncrement();
+	}
+}
+
+void
+triggers_put(Oid table, const char *name, const char *events, const char *action)
+{
+	const char *table_name = sql_relation_name(table);
+
+	execute_ddl(
+		psprintf("CREATE OR REPLACE TRIGGER %s %s ON %s %s", name, events, table_name, action));
+
+	/* DROP EXTENSION then takes it along, with no need for CASCADE. */
+	execute_ddl(psprintf("ALTER TRIGGER %s ON %s DEPENDS ON EXTENSION incmodel", name, table_name));
+	triggers_enable_always(table, name);
+}
+
+void
+triggers_drop(Oid table, const char *name)
+{
+	if (triggers_firing(table, name) != TRIGGER_IS_MISSING)
+		execute_ddl(psprintf("DROP TRIGGER %s ON %s", name, sql_relation_name(table)));
+}

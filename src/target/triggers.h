@@ -1,0 +1,20 @@
+/*
+ * triggers.h
+ *	  The extension's own triggers on users' tables.
+ */
+#ifndef INCMODEL_TARGET_TRIGGERS_H
+#define INCMODEL_TARGET_TRIGGERS_H
+
+/* Creates or replaces one that always fires.  The two texts go before and after the table's name.
+ */
+extern void triggers_put(Oid table, const char *name, const char *events, const char *action);
+extern void triggers_drop(Oid table, const char *name);
+
+/* On the table and those of its partitions that have it. */
+extern void triggers_enable_always(Oid table, const char *name);
+
+/* When it fires, as in pg_trigger.tgenabled. */
+#define TRIGGER_IS_MISSING '-'
+extern char triggers_firing(Oid table, const char *name);
+
+#endif

@@ -1,0 +1,84 @@
+/*
+ * watch.c
+ *	  Noticing that something other than its run has written to a tracked target.
+ */
+#include "postgres.h"
+
+#include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
+#include "commands/trigger.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "base/citus.h"
+#include "base/text.h"
+#include "catalog/edits.h"
+#include "catalog/models.h"
+#include "target/triggers.h"
+#include "target/watch.h"
+
+/* Citus allows no trigger on a distributed table. */
+static List *
+watched_tables(Oid target)
+{
+	return !OidIsValid(target) || citus_manages(target)
+			   ? NIL
+			   : find_all_inheritors(target, AccessShareLock, NULL);
+}
+
+void
+watch_begin(Oid target)
+{
+	ListCell *cell;
+
+	foreach(cell, watched_tables(target))
+	{
+		Oid table = lfirst_oid(cell);
+
+		if (triggers_firing(table, WATCH_TRIGGER) == TRIGGER_FIRES_ALWAYS)
+			continue;
+		triggers_put(table, WATCH_TRIGGER,
+					 get_rel_relkind(table) == RELKIND_FOREIGN_TABLE
+						 ? "BEFORE INSERT OR UPDATE OR DELETE"
+						 : "BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE",
+					 "EXECUTE FUNCTION incmodel.note_edit()");
+	}
+}
+
+void
+watch_end(Oid target)
+{
+	ListCell *cell;
+
+	foreach(cell, watched_tables(target))
+		triggers_drop(lfirst_oid(cell), WATCH_TRIGGER);
+}
+
+/* By name, since OIDs do not survive a dump.  A partition that is made again has no trigger. */
+char *
+watch_describe(Oid target)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach(cell, watched_tables(target))
+		tables = lappend(
+			tables, psprintf("%c%s", triggers_firing(lfirst_oid(cell), WATCH_TRIGGER),
+							 lfirst_oid(cell) == target ? "" : get_rel_name(lfirst_oid(cell))));
+	list_sort(tables, text_compare_cells);
+	return text_join(tables, " ");
+}
+
+void
+watch_fire(Relation table)
+{
+	Oid relation = RelationGetRelid(table);
+	ListCell *cell;
+	ListCell *model;
+
+	foreach(cell,
+			lcons_oid(relation,
+					  table->rd_rel->relispartition ? get_partition_ancestors(relation) : NIL))
+		foreach(model, catalog_find_models_by_target(lfirst_oid(cell)))
+			catalog_note_edit(((Model *) lfirst(model))->id);
+}
