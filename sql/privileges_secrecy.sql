@@ -162,6 +162,38 @@ SELECT incmodel_register('filtered', $$SELECT day FROM {{ source('raw', 'events'
                          config => '{"adopt": true, "event_time": "day", "batch_size": "day"}');
 SELECT status, rows_inserted FROM incmodel_run('filtered', event_time_start => '2024-01-01', event_time_end => '2024-01-03');
 
+-- Row security covers what the logs and the watermark show, even to a role that may read every table.
+CREATE TABLE private (id int PRIMARY KEY, word text);
+SELECT incmodel_register('private_log', $$SELECT id FROM {{ stream('private') }}$$),
+       incmodel_register('private_copy', 'SELECT id, word::regclass FROM private', 'id', watermark => 'id');
+INSERT INTO private VALUES (41, 'private');
+SELECT mode FROM run('private_log', 'private_copy', 'private_copy');
+ALTER TABLE private ENABLE ROW LEVEL SECURITY;
+INSERT INTO private VALUES (42, 'secret_word');
+CREATE VIEW shown AS
+SELECT watermark_value, (SELECT max(read_from) FROM incmodel.runs r WHERE r.model = m.model)
+FROM incmodel.models m WHERE model = 'private_copy';
+SET ROLE regress_writer;
+TABLE shown;
+RESET ROLE;
+ALTER TABLE private_copy ENABLE ROW LEVEL SECURITY;
+SET ROLE regress_writer;
+TABLE shown;
+SELECT (SELECT count(*) FROM incmodel.change_log) AS changes, (SELECT count(*) FROM incmodel.run_log) AS runs,
+       (SELECT count(*) FROM incmodel.progress) AS marks, (SELECT count(*) FROM incmodel.batch_ledger) AS batches;
+
+-- Nor does an error name a value, in whatever class it is raised.
+SELECT incmodel_run('private_copy');
+RESET ROLE;
+CREATE FUNCTION picky(word text) RETURNS regclass LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RAISE check_violation USING MESSAGE = word;
+END $$;
+SELECT incmodel_register('private_copy', 'SELECT id, picky(word) AS word FROM private', 'id', watermark => 'id');
+SET ROLE regress_writer;
+SELECT incmodel_run('private_copy');
+RESET ROLE;
+
 -- A role that may write to every table could otherwise make a model run as a superuser.
 SET ROLE regress_writer;
 UPDATE incmodel.definition SET owner = 10::oid, target = NULL;

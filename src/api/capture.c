@@ -9,6 +9,7 @@
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "nodes/supportnodes.h"
+#include "target/succession.h"
 
 #include "capture/ddl.h"
 #include "capture/trigger.h"
@@ -69,6 +70,7 @@ incmodel_track_alter(PG_FUNCTION_ARGS)
 	{
 		ddl_after_command(event->parsetree);
 		ownership_after_command(event->parsetree);
+		succession_after_command(event->parsetree);
 		catalog_follow_row_security(event->parsetree);
 	}
 	SPI_finish();

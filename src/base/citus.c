@@ -8,7 +8,9 @@
 #include "access/htup_details.h"
 #include "access/stratnum.h"
 #include "access/table.h"
+#include "catalog/pg_authid.h"
 #include "catalog/pg_namespace.h"
+#include "commands/extension.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -20,6 +22,7 @@
 #include "base/citus.h"
 #include "base/role.h"
 #include "base/sql.h"
+#include "base/text.h"
 
 #define TABLES "pg_dist_partition"
 #define TABLES_INDEX "pg_dist_partition_logical_relid_index"
@@ -95,6 +98,42 @@ citus_distribute(Oid table, const char *column)
 	sql_execute(psprintf("SELECT pg_catalog.create_distributed_table(%u::pg_catalog.regclass, "
 						 "%s::pg_catalog.text)",
 						 table, quote_literal_cstr(column)));
+}
+
+/*
+ * A local table becomes the only shard, under a shard's name, and the new one stands for it.  Any
+ * other is copied into a table that is named like a shard, with a hash for its number.
+ */
+#define PREDECESSOR                                                                                                \
+	"SELECT old.oid FROM pg_class new, pg_class old, CAST(substring(old.relname, '_(\\d{6,18})$') AS int8) shard " \
+	"WHERE new.oid = %u AND old.oid IN (%s) AND old.oid <> new.oid "                                               \
+	"AND old.relnamespace = new.relnamespace AND pg_has_role(%u::oid, old.relowner, 'USAGE') "                     \
+	"AND (new.relname = ANY (parse_ident(shard_name(old.oid, hashtext(old.relname::text) & 4294967295))) "         \
+	"OR CASE WHEN shard BETWEEN 1 AND (SELECT last_value FROM pg_dist_shardid_seq) AND age(old.xmin) <= 0 "        \
+	"THEN old.relname = ANY (parse_ident(shard_name(new.oid, shard))) END)"
+
+Oid
+citus_predecessor(Oid created, const List *tables)
+{
+	List *oids = NIL;
+	ListCell *cell;
+	Oid creator = GetUserId();
+	RoleSwitch previous;
+	Oid found = InvalidOid;
+
+	/* Citus's own script creates tables before it has all its functions. */
+	if (tables == NIL || creating_extension)
+		return InvalidOid;
+	foreach(cell, tables)
+		oids = lappend(oids, psprintf("'%u'", lfirst_oid(cell)));
+	previous = role_enter(BOOTSTRAP_SUPERUSERID);
+	role_set("search_path", "pg_catalog, pg_temp", ERROR);
+	role_set("standard_conforming_strings", "on", ERROR);
+	role_set("citus.override_table_visibility", "off", ERROR);
+	if (sql_query(psprintf(PREDECESSOR, created, text_join(oids, ", "), creator)) > 0)
+		found = atooid(sql_result(0, 0));
+	role_leave(previous);
+	return found;
 }
 
 void

@@ -22,6 +22,12 @@ extern AttrNumber citus_distribution_column(Oid table);
 
 extern void citus_distribute(Oid table, const char *column);
 
+/*
+ * To convert a table, Citus creates another that takes over its name and rows.  Returns the one of
+ * "tables" that a table which has just been created is to replace, or InvalidOid.
+ */
+extern Oid citus_predecessor(Oid created, const List *tables);
+
 /* Until role_leave(), rows come as text.  Binary transfer gives a few values other bytes. */
 extern void citus_fetch_as_text(void);
 

@@ -144,6 +144,7 @@ put_trigger(Oid relation, int32 capture_id, const Logged *logged)
 		triggers_put(relation, trigger_name(capture_id, false), "AFTER INSERT OR UPDATE OR DELETE",
 					 psprintf("FOR EACH ROW EXECUTE FUNCTION incmodel.log_change(%s)",
 							  trigger_arguments(capture_id, *logged)));
+	triggers_depend_on_extension(relation, trigger_name(capture_id, logged == NULL));
 }
 
 static void

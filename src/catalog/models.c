@@ -323,6 +323,14 @@ catalog_update_progress(const Model *model, bool run_succeeded)
 }
 
 void
+catalog_replace_target(Oid former, Oid target)
+{
+	static Statement replace = {"UPDATE incmodel.definition SET target = $2 WHERE target = $1"};
+
+	STATEMENT_EXECUTE(&replace, argument_oid(former), argument_oid(target));
+}
+
+void
 catalog_insert_orphan(Oid target)
 {
 	static Statement insert = {"INSERT INTO incmodel.orphan VALUES ($1) ON CONFLICT DO NOTHING"};

@@ -104,6 +104,8 @@ extern void catalog_delete_model(int32 id);
 /* Stores the model's target, owner and progress. */
 extern void catalog_update_progress(const Model *model, bool run_succeeded);
 
+extern void catalog_replace_target(Oid former, Oid target);
+
 /* The targets that dropped models have left behind. */
 extern void catalog_insert_orphan(Oid target);
 extern bool catalog_is_orphan(Oid relation);

@@ -134,9 +134,13 @@ input_object(const Pass *pass, Referent referent)
 static TemplateValue *
 call_ref(const BoundCall *call)
 {
-	return input_object(call->pass,
-						relations_ref(call->pass->renderer,
-									  builtin_name(call, call->arguments[1] != NULL ? 1 : 0)));
+	Pass *pass = call->pass;
+	const char *name = builtin_name(call, call->arguments[1] != NULL ? 1 : 0);
+
+	/* A loop would otherwise ask the catalog, and make an object, in every round. */
+	if (dict_get(pass->inputs, name) == NULL)
+		dict_set(pass->inputs, name, input_object(pass, relations_ref(pass->renderer, name)));
+	return dict_get(pass->inputs, name);
 }
 
 static TemplateValue *

@@ -24,6 +24,7 @@ typedef struct Pass
 	const char *watermark;
 	TemplateValue *config;	   /* where config() calls go; NULL once the options are known */
 	TemplateValue *statements; /* a dict of what load_result() gives */
+	TemplateValue *inputs;	   /* a dict of what ref() has given */
 	TemplateValue *vars;	   /* its own copy, once one is asked for */
 	int var_depth;			   /* of vars whose values are templates */
 } Pass;

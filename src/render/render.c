@@ -33,7 +33,8 @@ begin_pass(Renderer *renderer)
 				  .number = ++renderer->pass_count,
 				  .executes = !renderer->request.only_parses,
 				  .watermark = "NULL",
-				  .statements = template_dict()};
+				  .statements = template_dict(),
+				  .inputs = template_dict()};
 }
 
 Renderer *

@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/attempt.h"
+#include "base/citus.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "model/settings.h"
@@ -76,7 +77,7 @@ hooks_after(const RunPlan *plan, bool is_incremental)
 }
 
 static void
-execute(const Model *model, const List *statements, const char *option)
+execute(Model *model, const List *statements, const char *option)
 {
 	ErrorContextCallback callback = {error_context_stack, name_hook, unconstify(char *, option)};
 	char *client_level = pstrdup(GetConfigOption("client_min_messages", false, false));
@@ -106,6 +107,9 @@ execute(const Model *model, const List *statements, const char *option)
 	error_context_stack = callback.previous;
 	role_set("client_min_messages", client_level, ERROR);
 
+	/* A hook may have had Citus convert the table. */
+	if (citus_is_installed() && OidIsValid(catalog_find_model_by_id(model->id)->target))
+		model->target = catalog_find_model_by_id(model->id)->target;
 	if (OidIsValid(model->target) && get_rel_name(model->target) == NULL)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_IN_USE),
@@ -191,7 +195,7 @@ find_settings(const List *hooks)
 }
 
 void
-hooks_repeat_settings(const Model *model, const char *statements)
+hooks_repeat_settings(Model *model, const char *statements)
 {
 	if (statements != NULL)
 		execute(model, list_make1(pstrdup(statements)), "pre_hook");

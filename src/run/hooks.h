@@ -13,7 +13,7 @@ extern List *hooks_after(const RunPlan *plan, bool is_incremental);
 
 /* If the run "spans_commits", returns the statements with which they changed settings, or NULL. */
 extern const char *hooks_run_before(const RunPlan *plan, bool spans_commits);
-extern void hooks_repeat_settings(const Model *model, const char *statements);
+extern void hooks_repeat_settings(Model *model, const char *statements);
 
 extern void hooks_run_after(const RunPlan *plan, bool is_incremental);
 

@@ -21,6 +21,7 @@
 #include "run/define.h"
 #include "run/leftovers.h"
 #include "run/schedule.h"
+#include "target/watch.h"
 
 #define MAX_LOCK_TRIES 20
 
@@ -119,6 +120,7 @@ leftovers_remove(const Node *statement)
 	else if (IsA(statement, DropStmt) && drops_extension((const DropStmt *) statement))
 	{
 		lock_sources();
+		watch_end_all();
 		schedule_remove_all();
 	}
 }

@@ -8,8 +8,11 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/namespace.h"
+#include "utils/lsyscache.h"
 
 #include "base/attempt.h"
+#include "base/citus.h"
 #include "run/batches.h"
 #include "run/materialize.h"
 #include "run/partitioning.h"
@@ -254,6 +257,10 @@ materialize(RunPlan *plan, Warnings *warnings)
 						   ? replace_target(plan, views, warnings)
 						   : materialize_target(plan, views, warnings);
 
+	/* A declared foreign key may have had Citus convert the table. */
+	if (plan->job.constraints.adds != NIL && citus_is_installed())
+		plan->model->target = get_relname_relid(plan->target_name.name,
+												get_namespace_oid(plan->target_name.schema, false));
 	schema_warn(plan, warnings);
 	plan->model->progress.built_as = options_materialization_name(plan->options->materialized);
 	plan->model->progress.adopted = false;

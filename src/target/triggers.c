@@ -64,14 +64,16 @@ triggers_enable_always(Oid table, const char *name)
 void
 triggers_put(Oid table, const char *name, const char *events, const char *action)
 {
-	const char *table_name = sql_relation_name(table);
-
-	execute_ddl(
-		psprintf("CREATE OR REPLACE TRIGGER %s %s ON %s %s", name, events, table_name, action));
-
-	/* DROP EXTENSION then takes it along, with no need for CASCADE. */
-	execute_ddl(psprintf("ALTER TRIGGER %s ON %s DEPENDS ON EXTENSION incmodel", name, table_name));
+	execute_ddl(psprintf("CREATE OR REPLACE TRIGGER %s %s ON %s %s", name, events,
+						 sql_relation_name(table), action));
 	triggers_enable_always(table, name);
+}
+
+void
+triggers_depend_on_extension(Oid table, const char *name)
+{
+	execute_ddl(psprintf("ALTER TRIGGER %s ON %s DEPENDS ON EXTENSION incmodel", name,
+						 sql_relation_name(table)));
 }
 
 void

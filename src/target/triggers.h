@@ -8,6 +8,8 @@
 /* Creates or replaces one that always fires.  The two texts go before and after the table's name.
  */
 extern void triggers_put(Oid table, const char *name, const char *events, const char *action);
+/* DROP EXTENSION then takes it along, with no need for CASCADE. */
+extern void triggers_depend_on_extension(Oid table, const char *name);
 extern void triggers_drop(Oid table, const char *name);
 
 /* On the table and those of its partitions that have it. */

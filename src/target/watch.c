@@ -7,10 +7,13 @@
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "commands/trigger.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "base/citus.h"
+#include "base/role.h"
+#include "base/sql.h"
 #include "base/text.h"
 #include "catalog/edits.h"
 #include "catalog/models.h"
@@ -50,7 +53,7 @@ watch_end(Oid target)
 {
 	ListCell *cell;
 
-	foreach(cell, watched_tables(target))
+	foreach(cell, OidIsValid(target) ? find_all_inheritors(target, AccessShareLock, NULL) : NIL)
 		triggers_drop(lfirst_oid(cell), WATCH_TRIGGER);
 }
 
@@ -81,4 +84,24 @@ watch_fire(Relation table)
 					  table->rd_rel->relispartition ? get_partition_ancestors(relation) : NIL))
 		foreach(model, catalog_find_models_by_target(lfirst_oid(cell)))
 			catalog_note_edit(((Model *) lfirst(model))->id);
+}
+
+/* Citus would refuse to convert a table whose trigger depends on an extension, so these do not. */
+void
+watch_end_all(void)
+{
+	RoleSwitch previous = role_enter(GetUserId());
+	List *tables = NIL;
+	ListCell *cell;
+	uint64 count;
+
+	role_set("search_path", "pg_catalog, pg_temp", ERROR);
+	count = sql_query(
+		"SELECT tgrelid FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid WHERE tgname = '" WATCH_TRIGGER
+		"'");
+	for (uint64 row = 0; row < count; row++)
+		tables = lappend_oid(tables, atooid(sql_result(row, 0)));
+	role_leave(previous);
+	foreach(cell, tables)
+		triggers_drop(lfirst_oid(cell), WATCH_TRIGGER);
 }

@@ -12,6 +12,7 @@
 
 extern void watch_begin(Oid target);
 extern void watch_end(Oid target);
+extern void watch_end_all(void); /* before DROP EXTENSION */
 
 /* A text that changes when a partition comes or goes, or when writes may have gone unnoticed. */
 extern char *watch_describe(Oid target);

@@ -218,6 +218,16 @@ refused($node, q{SELECT incmodel_run('denied')}, '0A000', 'does not hold the val
 register($node, 'many', 'SELECT 1 AS id', materialized => 'view');
 refused($node, q{CALL incmodel_full_refresh('many')}, '0A000', 'replacing the table', 'such a target does not become a view');
 
+sql($servers{east}, 'CREATE TABLE rounded (id int, price numeric(6, 2))');
+sql($node, q{
+	CREATE TABLE prices AS SELECT 1 AS id, 1.25 AS price;
+	CREATE TABLE rounded (id int, price numeric) PARTITION BY LIST (id);
+	CREATE FOREIGN TABLE rounded_east PARTITION OF rounded DEFAULT SERVER east OPTIONS (table_name 'rounded')});
+register($node, 'rounded', 'TABLE prices', @keyed);
+sql($node, q{SELECT incmodel_run('rounded'); INSERT INTO prices VALUES (2, 1.255)});
+refused($node, q{SELECT incmodel_run('rounded')}, '0A000', 'does not hold the values', 'a new value that would be rounded is refused');
+is(sql($node, 'TABLE rounded'), '1|1.25', 'and not stored');
+
 compare_respelled($node, sub {
 	my ($columns) = @_;
 

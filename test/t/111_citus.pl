@@ -4,7 +4,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use IncmodelRemote qw($COLUMNS create_near_source compare_twins compare_respelled register refused);
-use IncmodelTest qw(new_node sql messages_of equals_query rows_of);
+use IncmodelTest qw(run_counts new_node sql messages_of equals_query rows_of);
 use JSON::PP;
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -155,6 +155,36 @@ register($node, 'follower', 'SELECT * FROM grown', track_changes => JSON::PP::tr
 sql($node, q{SELECT incmodel_run('follower')});
 like(messages_of($node, q{SELECT create_distributed_table('grown', 'id')}), qr/ERROR: .*trigger/,
 	'Citus does not distribute a captured table');
+
+# Each of these gives the target a new OID.
+sql($node, q{
+	CREATE TABLE kinds (kind int PRIMARY KEY);
+	INSERT INTO kinds VALUES (0), (1);
+	SELECT create_reference_table('kinds');
+	CREATE TABLE things AS SELECT id, id % 2 AS kind FROM generate_series(1, 4) id});
+register($node, 'converted', 'TABLE things', unique_key => 'id', watermark => 'id');
+register($node, 'declared', 'TABLE things', unique_key => 'id', watermark => 'id',
+	constraints => [ { type => 'foreign_key', columns => ['kind'], to => 'public.kinds' } ]);
+register($node, 'watched', 'TABLE things', track_changes => JSON::PP::true);
+register($node, 'resharded', 'TABLE things', unique_key => 'id', watermark => 'id', distribute_by => 'id');
+sql($node, "SELECT incmodel_run('$_')") for qw(converted declared watched resharded);
+
+for my $case (
+	[ declared => 'SELECT' ],
+	[ converted => 'ALTER TABLE converted ADD CONSTRAINT known FOREIGN KEY (kind) REFERENCES kinds' ],
+	[ converted => 'ALTER TABLE converted DROP CONSTRAINT known' ],
+	[ watched => 'ALTER TABLE watched ADD FOREIGN KEY (kind) REFERENCES kinds' ],
+	[ resharded => q{SELECT alter_distributed_table('resharded', shard_count := 6)} ],
+	[ converted => q{SELECT create_distributed_table('converted', 'id')} ],
+	[ converted => q{SELECT undistribute_table('converted')} ])
+{
+	my ($model, $statement) = @$case;
+
+	sql($node, "SELECT incmodel_run('$model'); $statement; INSERT INTO things SELECT max(id) + 1, 0 FROM things");
+	is(sql($node, "SELECT target FROM incmodel.models WHERE model = '$model'"), "public.$model", "$model is listed after $statement");
+	is(run_counts($node, $model), 'incremental +1 ~0 -0', 'and goes on from where it was');
+	equals_query($node, $model, 'TABLE things', 'with the right rows');
+}
 
 $_->stop for $node, @workers;
 done_testing();

@@ -3,7 +3,7 @@
 use strict;
 use warnings FATAL => 'all';
 
-use IncmodelTest qw(start_node sql equals_query);
+use IncmodelTest qw(messages_of start_node sql equals_query);
 use Test::More;
 
 my $node = start_node('memory');
@@ -82,6 +82,16 @@ cmp_ok(growth(sprintf($fail, 50), sprintf($fail, 500)), '<', 16_000, '500 failed
 
 my $build = q{CALL incmodel_build('merged batched tracked'); CALL incmodel_full_refresh('pasted');};
 cmp_ok(growth($build x 20, $build x 300), '<', 16_000, '300 builds and full refreshes');
+
+# The template's limit must count all that a lookup in the catalog takes.
+like(messages_of($node, q{SELECT incmodel_register('greedy',
+	'{% for i in range(100000) %}{% set r = [source("public", "src"), source("public", "merged")] %}{% endfor %} SELECT 1')}),
+	qr/ERROR:  54000/, 'lookups count against the limit');
+my $looping = q{{% for i in range(100000) %}{% set r = ref("merged") %}{% endfor %} SELECT memory_in_use() AS bytes};
+my $outcome = messages_of($node, "SELECT incmodel_register('looping', '$looping', strategy => 'append')",
+	q{SELECT incmodel_run('looping')});
+unlike($outcome, qr/ERROR/, '100,000 calls of ref() are within the limit');
+cmp_ok(sql($node, 'TABLE looping'), '<', 256 * 2**20, 'and take no more than that');
 
 sql($node, 'SELECT incmodel_run(name) FROM models');
 equals_query($node, $_, 'TABLE src', "$_ is right") for qw(merged replaced overwritten batched tracked fitted pasted);
