@@ -174,7 +174,7 @@ for my $case (
 	[ converted => 'ALTER TABLE converted ADD CONSTRAINT known FOREIGN KEY (kind) REFERENCES kinds' ],
 	[ converted => 'ALTER TABLE converted DROP CONSTRAINT known' ],
 	[ watched => 'ALTER TABLE watched ADD FOREIGN KEY (kind) REFERENCES kinds' ],
-	[ resharded => q{SELECT alter_distributed_table('resharded', shard_count := 6)} ],
+	[ resharded => q{SELECT alter_distributed_table('resharded', shard_count := 6, cascade_to_colocated := false)} ],
 	[ converted => q{SELECT create_distributed_table('converted', 'id')} ],
 	[ converted => q{SELECT undistribute_table('converted')} ])
 {
