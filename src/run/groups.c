@@ -78,7 +78,14 @@ unfiltered_select(const Reading *reading)
 	return plan_unbounded_select(plan, false);
 }
 
-/* The query for all rows of the changed keys. */
+static const char *
+wanted_rows(const RunPlan *plan)
+{
+	return plan->recalls_removals ? select_condition(plan->options->delete_when, "delete_when")
+								  : "true";
+}
+
+/* The query for the wanted rows of the changed keys. */
 static Select *
 groups_select(const RunPlan *plan, const Select *whole, const ChangedKeys *keys)
 {
@@ -87,13 +94,13 @@ groups_select(const RunPlan *plan, const Select *whole, const ChangedKeys *keys)
 	ListCell *pattern;
 
 	foreach(pattern, keys->patterns)
-		parts =
-			lappend(parts, psprintf("SELECT %s FROM %s, LATERAL (SELECT %s) AS " OWN_KEY
-									" WHERE EXISTS (SELECT FROM " CHANGED_KEYS " WHERE %s)",
-									read_candidate_columns(plan),
-									select_as_subquery(whole, SOURCE_ALIAS), groups_columns(plan),
-									key_match_sql(keys->spool->desc, keys->columns,
-												  lfirst_int(pattern), OWN_KEY, CHANGED_KEYS)));
+		parts = lappend(
+			parts, psprintf("SELECT %s FROM %s, LATERAL (SELECT %s) AS " OWN_KEY
+							" WHERE %s AND EXISTS (SELECT FROM " CHANGED_KEYS " WHERE %s)",
+							read_candidate_columns(plan), select_as_subquery(whole, SOURCE_ALIAS),
+							groups_columns(plan), wanted_rows(plan),
+							key_match_sql(keys->spool->desc, keys->columns, lfirst_int(pattern),
+										  OWN_KEY, CHANGED_KEYS)));
 	groups = select_analyze(text_join(parts, " UNION ALL "),
 							spool_as_relation(keys->spool, CHANGED_KEYS));
 	read_check_same_types(groups, plan->select);
@@ -113,10 +120,10 @@ static void
 read_where(const GroupReader *reader, const char *condition)
 {
 	const RunPlan *plan = reader->reading->plan;
-	Select *select =
-		select_analyze(psprintf("SELECT %s FROM %s WHERE %s", read_candidate_columns(plan),
-								select_as_subquery(reader->whole, SOURCE_ALIAS), condition),
-					   NULL);
+	Select *select = select_analyze(
+		psprintf("SELECT %s FROM %s WHERE %s AND (%s)", read_candidate_columns(plan),
+				 select_as_subquery(reader->whole, SOURCE_ALIAS), wanted_rows(plan), condition),
+		NULL);
 
 	read_check_same_types(select, plan->select);
 	execute_select(select, reader->reading->horizon.snapshot, true, reader->sink,

@@ -110,6 +110,7 @@ typedef struct RunPlan
 	List *key_names;
 	List *incomplete_columns; /* of the layout: added or retyped since some rows were loaded */
 	bool completes_groups;	  /* the filter only picks the keys; their rows are all read */
+	bool recalls_removals;	  /* with the above: of the rows that it hides, only the removals are */
 } RunPlan;
 
 /* Becomes the model's owner, under its settings, until settings_leave(*caller); and begins a plan.

@@ -58,20 +58,26 @@ window_select(const RunPlan *plan, Window window)
 }
 
 static Select *
-first_select(const RunPlan *plan)
+filtered_select(const RunPlan *plan, const char *columns)
 {
 	const char *filter = read_filter(plan);
 
+	return select_analyze(psprintf("SELECT %s FROM %s WHERE %s", columns,
+								   select_as_subquery(plan->rendered, SOURCE_ALIAS),
+								   filter != NULL ? filter : "true"),
+						  NULL);
+}
+
+static Select *
+first_select(const RunPlan *plan)
+{
+
 	if (plan->batches.due != NULL && plan->batches.due->members != NIL)
 		return window_select(plan, ((Slice *) linitial(plan->batches.due->members))->window);
-	if (filter == NULL && !plan->job.policy.has_removals && !plan->completes_groups)
+	if (read_filter(plan) == NULL && !plan->job.policy.has_removals && !plan->completes_groups)
 		return plan->select;
-	return select_analyze(
-		psprintf("SELECT %s FROM %s WHERE %s",
-				 plan->completes_groups ? groups_columns(plan) : read_candidate_columns(plan),
-				 select_as_subquery(plan->rendered, SOURCE_ALIAS),
-				 filter != NULL ? filter : "true"),
-		NULL);
+	return filtered_select(plan, plan->completes_groups ? groups_columns(plan)
+														: read_candidate_columns(plan));
 }
 
 void
@@ -268,6 +274,9 @@ read_rows(void *source, bool parallel, RowCallback sink, void *sink_state)
 		groups_read(reading, relay_row, &relay);
 	else
 		execute_select(reading->select, reading->horizon.snapshot, parallel, relay_row, &relay);
+	if (reading->plan->recalls_removals)
+		execute_select(filtered_select(reading->plan, read_candidate_columns(reading->plan)),
+					   reading->horizon.snapshot, parallel, relay_row, &relay);
 }
 
 void

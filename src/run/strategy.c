@@ -190,8 +190,8 @@ filter_may_split_groups(const RunPlan *plan)
 }
 
 /*
- * A removed key leaves no version in the target that a latecomer could lose against, so all of a
- * key's versions are read again.  A stream has them in order.
+ * A removed key leaves no version in the target that a latecomer could lose against, so the
+ * removals of each changed key are read again.  A stream has them in order.
  */
 static bool
 may_revive_keys(const RunPlan *plan)
@@ -276,7 +276,7 @@ plan_incremental(RunPlan *plan)
 	if (options->strategy == STRATEGY_MERGE)
 	{
 		policy->update_columns = update_columns(plan);
-		plan->completes_groups = may_revive_keys(plan);
+		plan->completes_groups = plan->recalls_removals = may_revive_keys(plan);
 	}
 	else if (options->strategy == STRATEGY_DELETE_INSERT)
 		plan->completes_groups = filter_may_split_groups(plan);

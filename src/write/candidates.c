@@ -246,6 +246,13 @@ following_has_same_key(Candidates *candidates)
 	return true;
 }
 
+static bool
+is_removal(const Candidates *candidates, TupleTableSlot *row)
+{
+	return candidates->policy->has_removals &&
+		   DatumGetBool(row->tts_values[candidates->column_count]);
+}
+
 /* The following row has the current one's unique key: it must lose, or be the same row. */
 static void
 check_rival(Candidates *candidates)
@@ -259,6 +266,9 @@ check_rival(Candidates *candidates)
 						&candidates->latest_order) != 0)
 		return;
 
+	/* A removal that was delivered twice says the same both times. */
+	if (is_removal(candidates, winner) && is_removal(candidates, candidates->following))
+		return;
 	for (int i = 0; i < candidates->column_count; i++)
 		if (!compare_identical(winner, i, candidates->following, i))
 			ereport(
@@ -270,13 +280,6 @@ check_rival(Candidates *candidates)
 						  sql_column(NULL, candidates->desc, i)),
 				errhint("Use a latest_by column that always rises, or keep one of the rows with "
 						"DISTINCT ON."));
-}
-
-static bool
-is_removal(const Candidates *candidates, TupleTableSlot *row)
-{
-	return candidates->policy->has_removals &&
-		   DatumGetBool(row->tts_values[candidates->column_count]);
 }
 
 static const Candidate *

@@ -44,7 +44,7 @@ step run_audit			{ SELECT run('audit'); }
 step run_tracked		{ SELECT run('tracked'); }
 step build_audit		{ CALL incmodel_build('audit'); }
 step build_tracked		{ CALL incmodel_build('tracked'); }
-step refresh_audit		{ CALL incmodel_full_refresh('audit'); }
+step refresh_audit		{ CALL incmodel_full_refresh('audit', discard_history => true); }
 step refresh_tracked	{ CALL incmodel_full_refresh('tracked'); }
 
 session observer

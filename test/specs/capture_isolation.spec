@@ -13,8 +13,13 @@ setup
 
 	CREATE FUNCTION run(model text, full_refresh boolean DEFAULT false) RETURNS text LANGUAGE plpgsql AS $$
 	BEGIN
+		IF full_refresh THEN
+			CALL incmodel_full_refresh(model, discard_history => true);
+		ELSE
+			PERFORM incmodel_run(model);
+		END IF;
 		RETURN (SELECT format('%s +%s -%s', mode, rows_inserted, rows_deleted)
-				FROM incmodel_run(model, full_refresh));
+				FROM incmodel.runs r WHERE r.model = run.model ORDER BY run_id DESC LIMIT 1);
 	EXCEPTION WHEN serialization_failure OR object_not_in_prerequisite_state THEN
 		RETURN SQLSTATE;
 	END $$;

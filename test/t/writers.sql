@@ -55,7 +55,9 @@ WHERE NOT :has_watermark OR mark IS NULL OR (r).ts IS NULL OR (r).ts >= mark - :
 CREATE VIEW candidate AS
 SELECT * FROM fresh WHERE :'strategy' <> 'delete+insert'
 UNION ALL
-SELECT rid, r, key_of(r) FROM src WHERE :'strategy' = 'delete+insert' AND key_of(r) IN (SELECT k FROM fresh);
+SELECT rid, r, key_of(r) FROM src WHERE :'strategy' = 'delete+insert' AND key_of(r) IN (SELECT k FROM fresh)
+UNION ALL
+SELECT rid, r, key_of(r) FROM src WHERE :has_latest_by AND :has_delete_when AND (r).gone AND key_of(r) IN (SELECT k FROM fresh);
 
 CREATE VIEW winner AS
 SELECT * FROM (SELECT *, rank() OVER (PARTITION BY k ORDER BY (r).ver DESC NULLS LAST) FROM candidate) c
@@ -72,7 +74,7 @@ RETURN NOT :has_latest_by OR coalesce(new.ver, -1) >= coalesce(old.ver, -1);
 -- The keys for which a merge must fail.
 CREATE VIEW offending AS
 SELECT k FROM winner WHERE :'strategy' = 'merge' GROUP BY k
-HAVING CASE WHEN :has_latest_by THEN count(DISTINCT r::text) ELSE count(*) END > 1
+HAVING CASE WHEN :has_latest_by THEN count(DISTINCT CASE WHEN removes(r) THEN '' ELSE r::text END) ELSE count(*) END > 1
 UNION ALL
 SELECT k FROM winner JOIN expected e ON k = key_of(e) WHERE :'strategy' = 'merge' AND NOT satisfies(e, r);
 
