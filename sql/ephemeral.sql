@@ -43,6 +43,21 @@ TABLE far;
 SELECT incmodel_drop('far', true), incmodel_drop('people', true);
 DROP SCHEMA elsewhere CASCADE;
 
+-- A batch filters it by its event time, unless render() asks for all rows.
+SELECT incmodel_register('events', $$SELECT id, date '2024-01-01' + id / 2 AS day FROM people$$,
+                         config => '{"materialized": "ephemeral", "event_time": "day"}');
+SELECT incmodel_register('daily', $$SELECT max(day) AS day, count(*), (SELECT count(*) FROM {{ ref('events').render() }}) AS total
+    FROM {{ ref('events') }}$$, strategy => 'microbatch', config => '{"event_time": "day", "batch_size": "day", "begin": "2024-01-01"}');
+SELECT status FROM incmodel_run('daily', event_time_start => '2024-01-01', event_time_end => '2024-01-04');
+SELECT * FROM daily ORDER BY 1;
+
+-- Two may have one name.
+CREATE SCHEMA elsewhere;
+SELECT ephemeral('elsewhere.twin', 'SELECT 1 AS id'), ephemeral('lab.twin', 'SELECT 2 AS id');
+SELECT incmodel_register('twins', $$TABLE {{ ref('lab.twin') }} UNION ALL TABLE {{ ref('elsewhere.twin') }}$$), run('twins');
+TABLE twins;
+DROP SCHEMA elsewhere;
+
 -- It can have tests, and be the parent in one.
 SELECT incmodel_register('checked', $${{ config(materialized='ephemeral', columns=[
     {'name': 'team', 'tests': ['unique', {'relationships': {'to': "ref('odd')", 'field': 'team'}}]}]) }} TABLE people$$);
@@ -63,6 +78,7 @@ CREATE PROCEDURE refused(query text) LANGUAGE sql AS $$
 CALL refused($${{ config(pre_hook="SELECT FROM {{ ref('base') }}") }} SELECT 1 AS id$$);
 CALL refused($$SELECT {{ dbt_utils.star(ref('base')) }} FROM {{ ref('base') }}$$);
 CALL refused($$SELECT * FROM {{ stream('base') }}$$);
+CALL refused($${{ config(materialized='table', constraints=[{'type': 'foreign_key', 'columns': ['id'], 'to': "ref('base')"}]) }} SELECT 1 AS id$$);
 SELECT ephemeral('hen', $$TABLE {{ ref('egg') }}$$), ephemeral('egg', $$TABLE {{ ref('hen') }}$$);
 CALL refused($$TABLE {{ ref('hen') }}$$);
 SET ROLE regress_other;

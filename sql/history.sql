@@ -52,6 +52,24 @@ CALL incmodel_full_refresh('audit', discard_history => true);
 SELECT changes();
 SELECT incmodel_drop('audit', true);
 
+-- A log is a history too if it is keyed by the change, under any name.
+SELECT incmodel_register('keyed', $$SELECT _change_id AS event, id FROM {{ stream('src') }}$$, 'event', 'delete+insert'), run('keyed');
+CALL fails($$CALL incmodel_full_refresh('keyed')$$);
+SELECT incmodel_drop('keyed', true);
+
+-- A branch may skip one stream of several, however it is named.
+CREATE TABLE second (id int);
+SELECT incmodel_register_source('app', 'extra', 'second');
+SELECT incmodel_register('both', $$SELECT id FROM {{ stream('src') }} {% if not (execute and run_query('TABLE pause').rows[0][0]) %}
+    UNION ALL SELECT id FROM {{ stream(source('app', 'extra')) }} {% endif %}$$), run('both');
+UPDATE pause SET paused = true;
+SELECT inserted FROM run('both');
+INSERT INTO second VALUES (7);
+SELECT inserted FROM run('both');
+UPDATE pause SET paused = false;
+SELECT inserted FROM run('both');
+SELECT incmodel_drop('both', true), incmodel_register_source('app', 'extra', NULL::text);
+
 -- A change of materialized does not get past full_refresh=false.
 SELECT incmodel_register('kept', '{{ config(full_refresh=false) }} TABLE src', 'id'), run('kept');
 SELECT incmodel_register('kept', '{{ config(full_refresh=false, materialized="table") }} TABLE src');
@@ -82,6 +100,19 @@ ALTER TABLE people ADD nick text;
 SELECT * FROM run('whole');
 SELECT compare('SELECT id, mood, active, nick, label FROM whole', 'SELECT *, mood::text FROM people');
 
+SELECT mirror('narrow', $$SELECT id, mood, active, _change_id, _change_type FROM {{ stream('people') }}$$), run('narrow');
+SELECT mirror('narrow', $$SELECT id, mood, active, id * 2 AS twice, _change_id, _change_type FROM {{ stream('people') }}$$), run('narrow');
+SELECT compare('SELECT id, active, twice FROM narrow', 'SELECT id, active, id * 2 FROM people');
+
+-- The key is that of the query's rows: after its filter, and as it is computed.
+CREATE TABLE accounts (tenant int, email text, PRIMARY KEY (tenant, email));
+INSERT INTO accounts VALUES (1, 'A@x'), (2, 'A@x');
+SELECT mirror('tenant', $$SELECT lower(email) AS id, email, _change_id, _change_type FROM {{ stream('accounts') }} WHERE tenant = 1$$), run('tenant');
+DELETE FROM accounts WHERE tenant = 2;
+SELECT * FROM run('tenant');
+INSERT INTO accounts VALUES (1, 'a@x');
+CALL fails($$SELECT run('tenant')$$);
+
 -- Without a constraint, a mirror is right or refused.
 CREATE TABLE loose AS SELECT 1 AS id, 'old' AS v;
 SELECT mirror('copy', $$SELECT * FROM {{ stream('loose') }}$$), run('copy');
@@ -111,15 +142,17 @@ SELECT incmodel_register('marked', 'TABLE versions', 'id', watermark => 'seq',
                          config => $${"latest_by": "version", "delete_when": "op = 'delete'"}$$),
        incmodel_register('filtered', 'SELECT * FROM versions {% if is_incremental() %} WHERE seq > (SELECT max(seq) FROM {{ this }}) {% endif %}',
                          'id', config => $${"latest_by": "version", "delete_when": "op = 'delete'"}$$),
+       incmodel_register('streamed', $$SELECT id, version, op FROM {{ stream('versions') }} WHERE _change_type = 'INSERT'$$,
+                         'id', config => $${"latest_by": "version", "delete_when": "op = 'delete'"}$$),
        incmodel_register('partial', 'TABLE versions', 'id', watermark => 'seq',
                          config => '{"latest_by": "version", "merge_update_columns": ["op"]}');
-SELECT mode FROM run('marked', 'filtered', 'partial');
+SELECT mode FROM run('marked', 'filtered', 'streamed', 'partial');
 INSERT INTO versions VALUES (2, 5, 'newest'), (3, 1, 'put');
-SELECT mode FROM run('marked', 'filtered', 'partial');
+SELECT mode FROM run('marked', 'filtered', 'streamed', 'partial');
 INSERT INTO versions VALUES (1, 2, 'late'), (2, 4, 'late');
-SELECT mode FROM run('marked', 'filtered', 'partial');
+SELECT mode FROM run('marked', 'filtered', 'streamed', 'partial');
 SELECT compare(format('SELECT id, op FROM %s WHERE op <> ''delete''', model), $$VALUES (2, 'newest'), (3, 'put')$$)
-FROM unnest('{marked,filtered,partial}'::text[]) model;
+FROM unnest('{marked,filtered,streamed,partial}'::text[]) model;
 
 -- The next run mends a tracked target, whatever has written to it but its own post-hook.
 CREATE TABLE parted (id int, v int) PARTITION BY RANGE (id);
@@ -134,6 +167,8 @@ END $$;
 SELECT result FROM mended();
 SELECT * FROM mended();
 UPDATE parted SET v = 0;
+SELECT * FROM mended();
+ALTER TABLE parted ALTER v TYPE int USING v * 2;
 SELECT * FROM mended();
 TRUNCATE low;
 SELECT * FROM mended();

@@ -25,6 +25,10 @@ SELECT mode, objects('m') FROM run('m', 'm', 'm');
 SELECT incmodel_register('growing', 'TABLE src', 'id', config => '{"post_hook": "CREATE INDEX ON {{ this }} (name)"}');
 SELECT mode, objects(model::regclass) FROM run('growing', 'growing', 'growing');
 
+SELECT incmodel_register('m', 'TABLE src', config => '{"materialized": "table", "post_hook": "CREATE POLICY few ON {{ this }} USING (id < 3)"}');
+SELECT mode FROM run('m', 'm');
+SELECT polname FROM pg_policy WHERE polrelid = 'm'::regclass;
+
 -- Renaming every column at each deploy uses up the column numbers, until a new table takes over.
 CREATE FUNCTION deploy(round int) RETURNS text LANGUAGE sql SET client_min_messages = error AS $$
     SELECT incmodel_register('wide', 'SELECT ' || string_agg(format('%s AS c%s_%s', i, round, i), ', '),
@@ -63,6 +67,9 @@ INSERT INTO pages SELECT string_agg(md5(i::text), ''), 'en', 3 FROM generate_ser
 UPDATE pages SET hits = 4 WHERE hits = 2;
 SELECT model, compare('TABLE ' || model, 'TABLE pages'), objects(model::regclass) FROM run('merged', 'replaced', 'tracked', 'born_long');
 CALL incmodel_full_refresh('merged');
+SELECT incmodel_register('batched', $$SELECT *, date '2024-01-01' + hits AS day FROM pages$$, 'url', 'microbatch',
+                         config => '{"event_time": "day", "batch_size": "day", "begin": "2024-01-01"}');
+SELECT status, rows_inserted, objects(model::regclass) FROM incmodel_run('batched', event_time_start => '2024-01-01', event_time_end => '2024-01-06');
 INSERT INTO pages VALUES ('short', 'en', 5);
 CALL fails($$SELECT run('merged')$$);
 CALL fails($$CALL incmodel_full_refresh('merged')$$);

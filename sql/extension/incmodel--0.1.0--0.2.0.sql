@@ -118,7 +118,8 @@ CREATE INDEX ON incmodel.defaults (owner, schema_name);
 
 ALTER TABLE incmodel.progress
     ADD granted_as text,        -- option grants, as the last run had it
-    ADD hook_objects text[],    -- the indexes and constraints that the model's hooks made
+    ADD is_history boolean NOT NULL DEFAULT false,  -- it has a row for each change of a stream
+    ADD hook_objects text[],    -- the indexes, constraints, policies and triggers that its hooks made
     ADD identity_columns text[];    -- those made NOT NULL so that the key can be the replica identity
 
 -- From now on, an event trigger does this when the first of the user's tables gets row security.

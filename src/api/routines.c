@@ -338,9 +338,7 @@ ROUTINE(incmodel_drop)
 static RunRequest
 inspected_request(FunctionCallInfo fcinfo)
 {
-	/* Nothing is discarded by looking at what a full refresh would do. */
 	return (RunRequest){.full_refresh = optional_bool(fcinfo, 1, false),
-						.discards_history = optional_bool(fcinfo, 1, false),
 						.vars = optional_jsonb(fcinfo, 2),
 						.invocation = this_invocation()};
 }
@@ -349,6 +347,8 @@ ROUTINE(incmodel_compile)
 {
 	RunRequest request = inspected_request(fcinfo);
 
+	/* The text of a full refresh is the same whether or not it would be refused. */
+	request.discards_history = request.full_refresh;
 	PG_RETURN_TEXT_P(cstring_to_text(inspect_compile(model_name(fcinfo), &request)));
 }
 

@@ -332,7 +332,8 @@ log_split_jobs(const Build *build)
 			run_note_cancel(((Job *) lfirst(cell))->run, error);
 }
 
-/* PG_ENSURE_ERROR_CLEANUP will not do: a model's first temporary table adds an exit callback too.
+/*
+ * PG_ENSURE_ERROR_CLEANUP will not do: a model's first temporary table adds an exit callback too.
  */
 static void
 run_jobs_and_stop_workers(Build *build)

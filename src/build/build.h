@@ -13,7 +13,8 @@
  */
 extern void build_models(const char *selector, const RunRequest *request, int workers);
 
-/* A full refresh in one transaction, but for any capture that it installs: that is committed first.
+/*
+ * A full refresh in one transaction, but for any capture that it installs: that is committed first.
  */
 extern void build_full_refresh(const char *name, const RunRequest *request);
 

@@ -48,7 +48,8 @@ typedef struct Edge
 	const Model *depends_on;
 } Edge;
 
-/* A list of Edge, of the current user's models, and between others whose status the user may see.
+/*
+ * A list of Edge, of the current user's models, and between others whose status the user may see.
  */
 extern List *graph_visible_edges(void);
 

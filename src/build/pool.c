@@ -172,7 +172,8 @@ start_worker(Pool *pool)
 	return worker;
 }
 
-/* One that cannot connect, for want of LOGIN or of a connection slot, says why in the server's log.
+/*
+ * One that cannot connect, for want of LOGIN or of a connection slot, says why in the server's log.
  */
 static bool
 add_worker(Pool *pool)

@@ -16,7 +16,8 @@ typedef struct PoolReply
 	ErrorData *error; /* instead of a message, if the worker died */
 } PoolReply;
 
-/* Starts no worker yet.  The Pool lives in the current memory context, which must outlast commits.
+/*
+ * Starts no worker yet.  The Pool lives in the current memory context, which must outlast commits.
  */
 extern Pool *pool_create(const char *entry, int size);
 

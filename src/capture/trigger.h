@@ -9,7 +9,8 @@
 
 #include "catalog/changelog.h"
 
-/* What a row trigger logs.  Its arguments are the capture's id, "all" or "only", and the columns.
+/*
+ * What a row trigger logs.  Its arguments are the capture's id, "all" or "only", and the columns.
  */
 typedef struct Logged
 {

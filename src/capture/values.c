@@ -217,7 +217,8 @@ struct RowDecoder
 	MemoryContext context;
 	bool has_only_plain_types;
 
-	/* Where each of the table's columns is in a row with these names, and so many events before it.
+	/*
+	 * Where each of the table's columns is in a row with these names, and so many events before it.
 	 */
 	int *places;
 	Datum names;

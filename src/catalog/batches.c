@@ -43,7 +43,8 @@ catalog_batch_coverage(int32 model_id, TimestampTz start, TimestampTz end)
 		"FROM incmodel.batch_ledger WHERE model_id = $1 AND batch_end > $2 AND batch_start < $3 "
 		"AND first_point BETWEEN $4 AND $5"};
 
-	/* The last two are for the index: a window lasts at most a year, and a zone shifts it by hours.
+	/*
+	 * The last two are for the index: a window lasts at most a year, and a zone shifts it by hours.
 	 */
 	STATEMENT_EXECUTE(&cover, argument_int(model_id), argument_time(start), argument_time(end),
 					  argument_int(start - 368 * USECS_PER_DAY), argument_int(end + USECS_PER_DAY));

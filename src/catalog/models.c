@@ -114,6 +114,7 @@ read_progress(uint64 row)
 		.tracked_as = result_text(row, "tracked_as"),
 		.last_change_id = result_int64(row, "last_change_id"),
 		.has_rows = result_bool(row, "has_rows"),
+		.is_history = result_bool(row, "is_history"),
 	};
 }
 
@@ -175,6 +176,7 @@ catalog_load_model(int32 id)
 {
 	static Statement load = {
 		"SELECT *, " FROM_CONFIG ", " GRANTEE_IDS ", "
+		"changed_at > last_success_at AS is_edited, "
 		"EXISTS (SELECT FROM incmodel.consumer WHERE model_id = $1) AS is_consumer "
 		"FROM incmodel.definition JOIN incmodel.progress "
 		"USING (model_id) WHERE model_id = $1"};
@@ -188,6 +190,7 @@ catalog_load_model(int32 id)
 	model->config = result_jsonb(0, "config");
 	model->settings = result_jsonb(0, "settings");
 	model->progress = read_progress(0);
+	model->is_edited = result_bool(0, "is_edited");
 	model->is_consumer = result_bool(0, "is_consumer");
 	return model;
 }
@@ -260,7 +263,7 @@ catalog_update_definition(const Model *model, bool is_registration)
 	static Statement update = {
 		"UPDATE incmodel.definition "
 		"SET query = $2, arguments = $3, config = $4, settings = $5, target_schema = $6, target_name = $7, "
-		"changed_at = CASE WHEN $8 THEN now() ELSE changed_at END WHERE model_id = $1 "
+		"changed_at = CASE WHEN $8 THEN clock_timestamp() ELSE changed_at END WHERE model_id = $1 "
 		"AND (query, arguments, config, settings, target_schema, target_name) <> ($2, $3, $4, $5, $6, $7)"};
 
 	STATEMENT_EXECUTE(&update, argument_int(model->id), argument_text(model->query),
@@ -291,7 +294,7 @@ catalog_update_progress(const Model *model, bool run_succeeded)
 		"adopted = $7, mark_column = $8, mark = $9, pending_mark = $10, pending_at = $11, "
 		"horizon = $12, complete_columns = $14, constraints = $15, view_sql = $16, built_slicing = $17, earliest_event = $18, "
 		"keys_are_unique = $19, grants = $20, refreshed_at = $21, inputs = $22, tracked_as = $23, "
-		"last_change_id = $24, has_rows = $25, grantees = $26, granted_as = $27, hook_objects = $28, identity_columns = $29, "
+		"last_change_id = $24, has_rows = $25, grantees = $26, granted_as = $27, hook_objects = $28, identity_columns = $29, is_history = $30, "
 		"last_success_at = CASE WHEN $13 THEN clock_timestamp() ELSE last_success_at END "
 		"WHERE model_id = $1"};
 	const Progress *progress = &model->progress;
@@ -319,7 +322,8 @@ catalog_update_progress(const Model *model, bool run_succeeded)
 		argument_ids(progress->inputs), argument_text(progress->tracked_as),
 		argument_int(progress->last_change_id), argument_bool(progress->has_rows),
 		argument_oids(grantees), argument_text(progress->granted_as),
-		argument_texts(progress->hook_objects), argument_texts(progress->identity_columns));
+		argument_texts(progress->hook_objects), argument_texts(progress->identity_columns),
+		argument_bool(progress->is_history));
 }
 
 void

@@ -45,6 +45,7 @@ typedef struct Progress
 	const char *tracked_as;
 	int64 last_change_id;
 	bool has_rows;
+	bool is_history;
 } Progress;
 
 #define NO_PROGRESS                                                                                \
@@ -68,6 +69,7 @@ typedef struct Model
 	Jsonb *config;
 	Jsonb *settings;
 	Progress progress;
+	bool is_edited;		   /* registered differently since it last ran */
 	bool is_consumer;	   /* of any source's changes */
 	bool is_resolved_anew; /* its config and settings are newer than those stored */
 } Model;

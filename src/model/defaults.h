@@ -14,7 +14,8 @@ typedef struct Defaults Defaults;
 
 extern Defaults *defaults_load(const Model *model);
 
-/* "configured" is NULL while it is not known yet.  Those "given" to the call override all others.
+/*
+ * "configured" is NULL while it is not known yet.  Those "given" to the call override all others.
  */
 extern TemplateValue *defaults_vars(const Defaults *defaults, const TemplateValue *configured,
 									Jsonb *given);

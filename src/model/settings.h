@@ -9,8 +9,10 @@
 #include "catalog/models.h"
 #include "model/options.h"
 
-/* Fills model->settings: from the session if there are none yet, then from the options.
-   model->config must still be the earlier registration's. */
+/*
+ * Fills model->settings: from the session if there are none yet, then from the options.
+ * model->config must still be the earlier registration's.
+ */
 extern void settings_record(Model *model, const ModelOptions *options);
 
 /* Becomes the model's owner, under its settings, until settings_leave(). */

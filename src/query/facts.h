@@ -27,7 +27,8 @@ extern bool facts_determine(const List *facts, Expr *expression, SliceKey *key);
  */
 extern List *facts_across(const List *facts, const List *conditions, Bitmapset *onto);
 
-/* What holds above a FULL JOIN of the entries "own" and "other": facts about COALESCE of its keys.
+/*
+ * What holds above a FULL JOIN of the entries "own" and "other": facts about COALESCE of its keys.
  */
 extern List *facts_across_full_join(const List *facts, const List *conditions, Bitmapset *own,
 									Bitmapset *other);

@@ -61,15 +61,13 @@ comparison(const TimedInput *input, int range_index, StrategyNumber strategy, Ti
 	Oid type = input->calendar.type;
 	Oid bound_type = type == TIMESTAMPTZOID ? TIMESTAMPTZOID : TIMESTAMPOID;
 	Oid family = lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
-	Oid column_type;
-	int32 modifier;
-	Oid collation;
+	Form_pg_attribute time = input->column;
 	Expr *column;
 	OpExpr *result;
 
-	get_atttypetypmodcoll(input->relation, input->column, &column_type, &modifier, &collation);
-	column = (Expr *) makeVar(range_index, input->column, column_type, modifier, collation, 0);
-	if (column_type != type)
+	column = (Expr *) makeVar(range_index, time->attnum, time->atttypid, time->atttypmod,
+							  time->attcollation, 0);
+	if (time->atttypid != type)
 		column = (Expr *) makeRelabelType(column, type, -1, InvalidOid, COERCE_IMPLICIT_CAST);
 
 	result = (OpExpr *) make_opclause(
@@ -89,20 +87,23 @@ filter_reference(const Filtering *filtering, RangeTblRef *reference)
 	RangeTblEntry *from = rt_fetch(reference->rtindex, filtering->query->rtable);
 	ListCell *cell;
 
-	if (from->rtekind != RTE_RELATION || list_member_ptr(filtering->unfiltered, from->alias))
+	if ((from->rtekind != RTE_RELATION && from->rtekind != RTE_CTE) ||
+		list_member_ptr(filtering->unfiltered, from->alias))
 		return (Node *) reference;
 	foreach(cell, filter->inputs)
 	{
 		const TimedInput *input = lfirst(cell);
 		Window window = calendar_translate(filter->calendar, filter->window, input->calendar);
 
-		if (input->relation != from->relid)
+		if (from->rtekind == RTE_CTE ? !text_equal(input->with_query, from->ctename)
+									 : input->relation != from->relid)
 			continue;
 
 		/* The filter reads the column, whether or not the query does. */
-		compat_selected_columns(filtering->query, from) =
-			bms_add_member(compat_selected_columns(filtering->query, from),
-						   input->column - FirstLowInvalidHeapAttributeNumber);
+		if (from->rtekind == RTE_RELATION)
+			compat_selected_columns(filtering->query, from) =
+				bms_add_member(compat_selected_columns(filtering->query, from),
+							   input->column->attnum - FirstLowInvalidHeapAttributeNumber);
 		return (Node *) makeFromExpr(
 			list_make1(reference),
 			(Node *) make_andclause(list_make2(

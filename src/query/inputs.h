@@ -9,6 +9,7 @@
 #ifndef INCMODEL_QUERY_INPUTS_H
 #define INCMODEL_QUERY_INPUTS_H
 
+#include "catalog/pg_attribute.h"
 #include "nodes/parsenodes.h"
 
 #include "base/calendar.h"
@@ -16,7 +17,8 @@
 typedef struct TimedInput
 {
 	Oid relation;
-	AttrNumber column;
+	const char *with_query; /* or the name of a WITH query, all of whose readers are filtered */
+	Form_pg_attribute column;
 	Calendar calendar;
 } TimedInput;
 

@@ -18,7 +18,8 @@ typedef struct Search
 
 static bool find_relations(Node *node, Search *search);
 
-/* Unless they are recursive, each sees only those before it: in "orders AS (TABLE orders)", none.
+/*
+ * Unless they are recursive, each sees only those before it: in "orders AS (TABLE orders)", none.
  */
 static void
 enter_with_clause(const WithClause *with, Search *search)

@@ -20,8 +20,10 @@ typedef struct Select
 	QueryEnvironment *environment;
 } Select;
 
-/* Raises unless "sql" is exactly one read-only SELECT.  Looks at no table, and returns the SELECT
- * without any closing semicolon. */
+/*
+ * Raises unless "sql" is exactly one read-only SELECT.  Looks at no table, and returns the SELECT
+ * without any closing semicolon.
+ */
 extern const char *select_check_syntax(const char *sql);
 
 /* The same check, then analysis.  "spool" is a relation that the SQL may name, or NULL. */

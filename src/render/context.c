@@ -102,17 +102,21 @@ input_object(const Pass *pass, Referent referent)
 {
 	Renderer *renderer = pass->renderer;
 	bool is_filtered = pass->filters_inputs && referent.event_time != NULL &&
-					   OidIsValid(referent.relation) &&
-					   referent.relation != renderer->model->target;
+					   (referent.is_ephemeral || (OidIsValid(referent.relation) &&
+												  referent.relation != renderer->model->target));
+	const char *with_query;
 	DeclaredInput *input;
 	ListCell *cell;
 
+	referent = relations_met(renderer, referent);
 	if (!is_filtered)
-		return relations_met(renderer, referent, false);
+		return relations_object(referent, false);
+	with_query = referent.is_ephemeral ? ephemeral_name(&referent, true) : NULL;
 	foreach(cell, renderer->declared_inputs)
 	{
 		input = lfirst(cell);
-		if (input->relation != referent.relation)
+		if (input->relation != referent.relation ||
+			(with_query != NULL && !text_equal(input->with_query, with_query)))
 			continue;
 
 		/* The filter is placed by relation, and could not tell the two apart. */
@@ -122,12 +126,12 @@ input_object(const Pass *pass, Referent referent)
 						   sql_relation_name(referent.relation), input->event_time,
 						   referent.event_time),
 					errhint("Add .render() to one of them, or read it through a view."));
-		return relations_met(renderer, referent, true);
+		return relations_object(referent, true);
 	}
 	input = palloc(sizeof(DeclaredInput));
-	*input = (DeclaredInput){referent.relation, referent.event_time};
+	*input = (DeclaredInput){referent.relation, referent.event_time, with_query};
 	renderer->declared_inputs = lappend(renderer->declared_inputs, input);
-	return relations_met(renderer, referent, true);
+	return relations_object(referent, true);
 }
 
 /* ref('package', 'model') is accepted: all of a database's models are one project. */

@@ -19,13 +19,21 @@
 #include "render/relations.h"
 
 const char *
-ephemeral_name(const char *model_name)
+ephemeral_name(const Referent *model, bool is_filtered)
 {
-	char *name = psprintf(EPHEMERAL_PREFIX "%s", model_name);
+	char *name =
+		psprintf(EPHEMERAL_PREFIX "%s%s%s", is_filtered ? "batch__" : "",
+				 model->has_namesake ? psprintf("%d__", model->model_id) : "", model->name.name);
 
 	/* The parser would cut it too, but with a NOTICE at every run. */
 	name[pg_mbcliplen(name, (int) strlen(name), NAMEDATALEN - 1)] = '\0';
-	return sql_always_quoted(name);
+	return name;
+}
+
+static bool
+is_named_in(const char *sql, const Referent *model, bool is_filtered)
+{
+	return strstr(sql, sql_always_quoted(ephemeral_name(model, is_filtered))) != NULL;
 }
 
 static void
@@ -98,17 +106,21 @@ ephemeral_inline(Renderer *renderer, const char *sql)
 	foreach(cell, renderer->request.only_parses ? NIL : renderer->ephemerals)
 	{
 		const Referent *referent = lfirst(cell);
-		const char *name = ephemeral_name(referent->name.name);
-
-		/* Like a view, it then gets the filters of each place that reads it. */
-		if (strstr(sql, name) != NULL)
-			clauses = lappend(clauses, psprintf("%s AS NOT MATERIALIZED (\n%s\n)", name,
-												render_body(renderer, referent->model_id)));
+		/*
+		 * Like a view, one that is not materialized gets the filters of each place that reads it.
+		 */
+		for (int is_filtered = false; is_filtered <= true; is_filtered++)
+			if (is_named_in(sql, referent, is_filtered))
+				clauses = lappend(clauses,
+								  psprintf("%s AS NOT MATERIALIZED (\n%s\n)",
+										   sql_always_quoted(ephemeral_name(referent, is_filtered)),
+										   render_body(renderer, referent->model_id)));
 	}
 	if (clauses == NIL)
 		return unconstify(char *, sql);
 
-	/* In a subquery, the SELECT may have a WITH clause of its own, which hides nothing from ours.
+	/*
+	 * In a subquery, the SELECT may have a WITH clause of its own, which hides nothing from ours.
 	 */
 	return psprintf("WITH %s\nSELECT * FROM (\n%s\n) AS incmodel_reader", text_join(clauses, ",\n"),
 					select_check_syntax(sql));
@@ -128,6 +140,6 @@ ephemeral_refuse_in(const Renderer *renderer, const char *text, const char *plac
 	ListCell *cell;
 
 	foreach(cell, renderer->ephemerals)
-		if (strstr(text, ephemeral_name(((Referent *) lfirst(cell))->name.name)) != NULL)
+		if (is_named_in(text, lfirst(cell), false))
 			ephemeral_refuse(((Referent *) lfirst(cell))->name.name, place);
 }

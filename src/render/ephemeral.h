@@ -5,12 +5,13 @@
 #ifndef INCMODEL_RENDER_EPHEMERAL_H
 #define INCMODEL_RENDER_EPHEMERAL_H
 
+#include "render/relations.h"
 #include "render/render.h"
 
 #define EPHEMERAL_PREFIX "__dbt__cte__"
 
-/* The quoted name under which a reader's WITH clause has the model. */
-extern const char *ephemeral_name(const char *model_name);
+/* The model's name in a reader's WITH clause.  A batch filters another copy than render() names. */
+extern const char *ephemeral_name(const Referent *model, bool is_filtered);
 
 /* The SELECT, under a WITH clause of those that it names, among the ones that ref() has met. */
 extern char *ephemeral_inline(Renderer *renderer, const char *sql);

@@ -34,7 +34,7 @@ static const char *
 printed_name(const Referent *referent)
 {
 	if (referent->is_ephemeral)
-		return ephemeral_name(referent->name.name);
+		return sql_always_quoted(ephemeral_name(referent, false));
 	if (referent->name.schema == NULL)
 		return sql_always_quoted(referent->name.name);
 	return psprintf("%s.%s", sql_always_quoted(referent->name.schema),
@@ -97,8 +97,10 @@ relations_object(Referent referent, bool is_filtered)
 	TemplateValue *object;
 
 	*self = referent;
-	object = builtin_object(
-		is_filtered ? psprintf("%s.%s", sql_always_quoted(database), text) : text, methods, self);
+	if (is_filtered)
+		text = referent.is_ephemeral ? sql_always_quoted(ephemeral_name(&referent, true))
+									 : psprintf("%s.%s", sql_always_quoted(database), text);
+	object = builtin_object(text, methods, self);
 	dict_set(object, "database", template_string(database));
 	dict_set(object, "schema", name.schema ? template_string(name.schema) : template_none());
 	dict_set(object, "name", template_string(name.name));
@@ -111,21 +113,30 @@ relations_object(Referent referent, bool is_filtered)
 	return object;
 }
 
-TemplateValue *
-relations_met(Renderer *reader, Referent referent, bool is_filtered)
+Referent
+relations_met(Renderer *reader, Referent referent)
 {
-	bool is_known = false;
+	Referent *copy;
 	ListCell *cell;
 
 	if (referent.model_id != 0)
 		reader->referenced_models =
 			list_append_unique_int(reader->referenced_models, referent.model_id);
+	if (!referent.is_ephemeral)
+		return referent;
 	foreach(cell, reader->ephemerals)
-		is_known |= ((Referent *) lfirst(cell))->model_id == referent.model_id;
-	if (referent.is_ephemeral && !is_known)
-		reader->ephemerals = lappend(reader->ephemerals,
-									 memcpy(palloc(sizeof(Referent)), &referent, sizeof(Referent)));
-	return relations_object(referent, is_filtered);
+	{
+		const Referent *known = lfirst(cell);
+
+		if (known->model_id == referent.model_id)
+			return *known;
+		referent.has_namesake |=
+			text_equal(ephemeral_name(known, true), ephemeral_name(&referent, true));
+	}
+	copy = palloc(sizeof(Referent));
+	*copy = referent;
+	reader->ephemerals = lappend(reader->ephemerals, copy);
+	return referent;
 }
 
 /* Every spelling of "name", in any case, in one column of a system catalog. */
@@ -223,8 +234,11 @@ Referent
 relations_of_model(const Model *model)
 {
 	if (model->is_ephemeral)
-		return (Referent){
-			{model->schema, model->name}, .model_id = model->id, .is_ephemeral = true};
+		return (Referent){{model->schema, model->name},
+						  InvalidOid,
+						  model->event_time,
+						  model->id,
+						  .is_ephemeral = true};
 	return (Referent){names_of_target(model), model->target, model->event_time, model->id};
 }
 

@@ -18,6 +18,7 @@ typedef struct Referent
 	const char *event_time; /* if it declares one */
 	int32 model_id;			/* 0 if it is no model's target */
 	bool is_ephemeral;
+	bool has_namesake; /* the reader has met another ephemeral model of this name first */
 } Referent;
 
 extern Referent relations_of_model(const Model *model);
@@ -30,8 +31,8 @@ extern Referent relations_as_target(Referent referent);
 /* What a template sees.  A filtered one prints with its database's name: see query/inputs.h. */
 extern TemplateValue *relations_object(Referent referent, bool is_filtered);
 
-/* The same for an input, which is noted in the renderer. */
-extern TemplateValue *relations_met(Renderer *reader, Referent referent, bool is_filtered);
+/* Notes an input in the renderer, and returns it as the renderer knows it. */
+extern Referent relations_met(Renderer *reader, Referent referent);
 
 /* The relation that an argument stands for: such an object, or an SQL name. */
 extern Referent relations_of_value(const TemplateValue *value, const char *function_name);

@@ -212,8 +212,15 @@ render_relation_name(Renderer *renderer, const char *spelling)
 	if (spelling[0] != '\0' && spelling[strlen(spelling) - 1] == ')')
 		return render_text(renderer, psprintf("{{ %s }}", spelling));
 	return strpbrk(spelling, ".\"") == NULL
-			   ? relations_met(renderer, relations_ref(renderer, spelling), false)->string
+			   ? relations_object(relations_met(renderer, relations_ref(renderer, spelling)), false)
+					 ->string
 			   : spelling;
+}
+
+bool
+render_relation_is_ephemeral(Renderer *renderer, const char *spelling)
+{
+	return strstr(render_relation_name(renderer, spelling), EPHEMERAL_PREFIX) != NULL;
 }
 
 Oid
@@ -221,8 +228,7 @@ render_relation(Renderer *renderer, const char *spelling)
 {
 	const char *name = render_relation_name(renderer, spelling);
 
-	if (strstr(name, EPHEMERAL_PREFIX) != NULL)
-		return InvalidOid;
+	ephemeral_refuse_in(renderer, name, "a constraint");
 	return DatumGetObjectId(DirectFunctionCall1(text_regclass, CStringGetTextDatum(name)));
 }
 

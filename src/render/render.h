@@ -13,6 +13,7 @@ typedef struct DeclaredInput
 {
 	Oid relation;
 	const char *event_time;
+	const char *with_query; /* for an ephemeral model, which has no relation */
 } DeclaredInput;
 
 /* One call of a routine, however many models and processes it involves. */
@@ -55,8 +56,7 @@ typedef struct Renderer
 	List *earlier_inputs;
 	List *ephemerals; /* the Referent of those that ref() has met so far */
 	const struct Renderer *inlined_into;
-	const TemplateValue
-		*branching_config; /* what config() was given, if is_incremental() had a say */
+	const TemplateValue *branching_config; /* set if is_incremental() had a say in it */
 	struct Library *library;
 	List *configuring_names; /* the global names through which config() can be called */
 	TemplateValue *queries;	 /* a dict of those run so far, and each one's place in the next */
@@ -84,13 +84,16 @@ extern char *render_text(Renderer *renderer, const char *source);
 
 extern char *render_hook(Renderer *renderer, const char *source, bool is_incremental);
 
-/* Adds the models that any branch names in ref() or source(), for a template that could not be
- * followed. */
+/*
+ * Adds the models that any branch names in ref() or source(), for a template that could not be
+ * followed.
+ */
 extern void render_note_literal_refs(Renderer *renderer);
 
 /* The relation that an option names: by "ref('x')", by "source('s', 't')" or by its name. */
 extern const char *render_relation_name(Renderer *renderer, const char *spelling);
-extern Oid render_relation(Renderer *renderer, const char *spelling); /* invalid if ephemeral */
+extern Oid render_relation(Renderer *renderer, const char *spelling);
+extern bool render_relation_is_ephemeral(Renderer *renderer, const char *spelling);
 
 /* A SELECT of all its rows, which an ephemeral model has too. */
 extern char *render_relation_rows(Renderer *renderer, const char *spelling);

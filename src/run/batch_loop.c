@@ -22,6 +22,7 @@
 #include "run/materialize.h"
 #include "run/state.h"
 #include "run/tests.h"
+#include "target/long_values.h"
 #include "target/table.h"
 
 /* Why one batch could need to see another's rows, or NULL. */
@@ -99,6 +100,7 @@ load_batch(void *state)
 	RunRequest request = {.vars = run->request.vars,
 						  .invocation = run->request.invocation,
 						  .later_models = run->request.later_models,
+						  .concessions = run->request.concessions,
 						  .batch = &batch->due.window};
 	RunPlan *plan;
 
@@ -114,6 +116,8 @@ load_batch(void *state)
 				errhint("Run it again."));
 
 	batch->rows = materialize(plan, &run->warnings);
+	if (request.concessions.long_values)
+		long_values_index(batch->model.target, &plan->job.indexes);
 	SPI_finish();
 }
 
@@ -155,6 +159,12 @@ batch_loop_next(Run *run, const Model *model)
 		claim_window(model, batch.due.window);
 
 	error = attempt_unless_interrupted(load_batch, &batch);
+	if (error != NULL && long_values_overflowed(error) && !run->request.concessions.long_values)
+	{
+		run->request.concessions.long_values = true;
+		batch.model = *model;
+		error = attempt_unless_interrupted(load_batch, &batch);
+	}
 	if (error != NULL)
 	{
 		catalog_store_batch(model->id, run->calendar, batch.due.window, BATCH_FAILED,

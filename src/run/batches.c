@@ -6,6 +6,7 @@
 
 #include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
+#include "executor/executor.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -202,6 +203,24 @@ plan_windows(RunPlan *plan)
 		plan_unbounded(plan, now);
 }
 
+/* NULL for an ephemeral model that this branch of the template has not come to read. */
+static TupleDesc
+columns_of_input(const RunPlan *plan, const DeclaredInput *input)
+{
+	ListCell *cell;
+
+	if (input->with_query == NULL)
+		return sql_table_columns(input->relation);
+	foreach(cell, plan->rendered->analyzed->cteList)
+	{
+		const CommonTableExpr *query = lfirst(cell);
+
+		if (text_equal(query->ctename, input->with_query))
+			return ExecCleanTypeFromTL(castNode(Query, query->ctequery)->targetList);
+	}
+	return NULL;
+}
+
 static List *
 timed_inputs(const RunPlan *plan)
 {
@@ -211,17 +230,22 @@ timed_inputs(const RunPlan *plan)
 	foreach(cell, plan->renderer->declared_inputs)
 	{
 		const DeclaredInput *declared = lfirst(cell);
-		TupleDesc columns = sql_table_columns(declared->relation);
-		int index = columns_find(columns, declared->event_time);
+		TupleDesc columns = columns_of_input(plan, declared);
+		int index;
 		TimedInput *input = palloc(sizeof(TimedInput));
 
+		if (columns == NULL)
+			continue;
+		index = columns_find(columns, declared->event_time);
 		if (index < 0)
 			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 					errmsg("input %s has no event_time column \"%s\"",
-						   sql_relation_name(declared->relation), declared->event_time),
+						   declared->with_query != NULL ? declared->with_query
+														: sql_relation_name(declared->relation),
+						   declared->event_time),
 					errhint("Correct the event_time of that model or source."));
 		*input =
-			(TimedInput){declared->relation, (AttrNumber) (index + 1),
+			(TimedInput){declared->relation, declared->with_query, TupleDescAttr(columns, index),
 						 calendar_of_column(TupleDescAttr(columns, index),
 											plan->options->batch_size, "an input's event_time")};
 		inputs = lappend(inputs, input);
@@ -265,10 +289,15 @@ report_null_inputs(const RunPlan *plan, Warnings *warnings)
 	foreach(cell, plan->batches.inputs)
 	{
 		const TimedInput *input = lfirst(cell);
-		const char *name = sql_relation_name(input->relation);
-		const char *column = quote_identifier(get_attname(input->relation, input->column, false));
+		const char *name = input->with_query != NULL ? sql_always_quoted(input->with_query)
+													 : sql_relation_name(input->relation);
+		const char *column = quote_identifier(NameStr(input->column->attname));
 		const char *count = sql_first_value(
-			psprintf("SELECT pg_catalog.count(*) FROM %s WHERE %s IS NULL", name, column));
+			psprintf("SELECT pg_catalog.count(*) FROM %s WHERE %s IS NULL",
+					 input->with_query != NULL
+						 ? psprintf("(%s) AS input", render_relation_rows(plan->renderer, name))
+						 : name,
+					 column));
 
 		if (strcmp(count, "0") != 0)
 			warnings_add(

@@ -48,6 +48,8 @@ static const struct
 	{"no partition of relation",
 	 "Add a partition for that row. If one is being detached, finish that with ALTER TABLE ... "
 	 "DETACH PARTITION ... FINALIZE."},
+	{"multiple primary keys",
+	 "A key that a view or a foreign key depends on stays through a rebuild. Declare it in option constraints, and not in a hook."},
 	{"part of the partition key",
 	 "Keep that column and its type in the query: only a new table can have another."},
 };

@@ -28,7 +28,9 @@ explain_strategy(StringInfo out, const RunPlan *plan)
 		appendStringInfoString(out, "Strategy: " TRACKED_STRATEGY "\n");
 	else if (options->strategy == STRATEGY_NONE)
 		appendStringInfo(out, "Materialized: %s\n",
-						 options_materialization_name(options->materialized));
+						 options_materialization_name(options->is_ephemeral
+														  ? MATERIALIZED_EPHEMERAL
+														  : options->materialized));
 	else if (key == NIL)
 		appendStringInfo(out, "Strategy: %s\n", options_strategy_name(options->strategy));
 	else
@@ -119,7 +121,8 @@ explain_schema_change(StringInfo out, const RunPlan *plan, const char *target)
 		changes = list_make1("drop the target");
 	if (plan->options->materialized != MATERIALIZED_VIEW)
 		changes = list_concat(changes, table_changes(plan, target));
-	else if (plan->mode == RUN_INITIAL || !view_is_current(plan->model, plan->select))
+	else if (!plan->options->is_ephemeral &&
+			 (plan->mode == RUN_INITIAL || !view_is_current(plan->model, plan->select)))
 		changes = lappend(changes, "define the view");
 	if (plan->mode != RUN_INITIAL)
 		changes = list_concat(changes, fittings_explain(plan));

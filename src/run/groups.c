@@ -24,8 +24,10 @@ in_target_type(const RowLayout *layout, int index)
 			   : value;
 }
 
-/* The key's or the slices' columns, in the target's types: it is those that say which rows form a
- * group. */
+/*
+ * The key's or the slices' columns, in the target's types: it is those that say which rows form a
+ * group.
+ */
 const char *
 groups_columns(const RunPlan *plan)
 {

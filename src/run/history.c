@@ -10,6 +10,7 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "catalog/captures.h"
+#include "query/lineage.h"
 #include "run/history.h"
 #include "target/table.h"
 
@@ -36,17 +37,34 @@ history_is_held(const RunPlan *plan)
 	const Model *model = plan->model;
 	const Progress *progress = &model->progress;
 	bool appends = plan->renderer->use.stream && plan->options->strategy == STRATEGY_APPEND;
-	bool is_log =
-		progress->keys_are_unique ? text_list_contains(progress->built_key, "_change_id") : appends;
+	/* A model that 0.1.0 ran last has no such flag, and is judged by its strategy and its key. */
+	bool is_log = progress->is_history || (!progress->keys_are_unique && appends) ||
+				  text_list_contains(progress->built_key, "_change_id");
 
-	if (!OidIsValid(model->target))
-		return is_log && has_read_stream(model);
 	if (progress->adopted)
 		return appends && !target_is_empty(model->target);
-	if (!was_built_as(plan, MATERIALIZED_INCREMENTAL))
-		return false;
-	return is_log ||
-		   (progress->built_key == NIL && progress->built_slicing == NIL && has_read_stream(model));
+	if (!OidIsValid(model->target))
+		return is_log && has_read_stream(model);
+	return was_built_as(plan, MATERIALIZED_INCREMENTAL) &&
+		   (is_log || (progress->built_key == NIL && progress->built_slicing == NIL &&
+					   has_read_stream(model)));
+}
+
+bool
+history_is_written(const RunPlan *plan)
+{
+	ListCell *column;
+	ListCell *cell;
+
+	foreach(column, plan->job.policy.key)
+		foreach(cell, lineage_of_column(plan->select, lfirst_int(column)).stream_inputs)
+		{
+			const StreamInput *input = lfirst(cell);
+
+			if (text_equal(input->column, "_change_id") || text_equal(input->column, "_changed_at"))
+				return true;
+		}
+	return plan->options->strategy == STRATEGY_APPEND;
 }
 
 /* Leaving out unique_key makes a model a view, and that slip must not cost the table's rows. */
@@ -57,7 +75,8 @@ check_may_become_view(const RunPlan *plan)
 		get_rel_relkind(plan->obsolete_target) != RELKIND_VIEW &&
 		!was_built_as(plan, MATERIALIZED_TABLE))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the model is a view, but its target %s is a table",
+				errmsg("the model is %s, but its target %s is a table",
+					   plan->options->is_ephemeral ? "ephemeral" : "a view",
 					   sql_relation_name(plan->model->target)),
 				errdetail("A model without a unique_key, strategy, watermark or materialized is a "
 						  "view."),
@@ -108,7 +127,7 @@ history_check_rebuild(const RunPlan *plan)
 			is_asked_for ? 0
 						 : errdetail("The model's present options or columns call for a rebuild."),
 			errhint(
-				"To start it again from the source's present rows, call incmodel_full_refresh with discard_history => true."));
+				"To keep the rows under other options, run the model as it was, drop it, and register it with adopt=true. To start again from the source's present rows, call incmodel_full_refresh with discard_history => true."));
 	if (is_asked_for)
 		return;
 	if (stops_accumulating)

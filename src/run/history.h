@@ -13,6 +13,12 @@
  */
 extern bool history_is_held(const RunPlan *plan);
 
+/*
+ * Does this run of a stream's model make it one?  It does if it appends, or if its key names the
+ * change.
+ */
+extern bool history_is_written(const RunPlan *plan);
+
 /* Raises if the plan would replace rows that a history, or option full_refresh, protects. */
 extern void history_check_rebuild(const RunPlan *plan);
 

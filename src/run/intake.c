@@ -19,6 +19,7 @@
 #include "catalog/edits.h"
 #include "query/execute.h"
 #include "query/lineage.h"
+#include "run/history.h"
 #include "run/intake.h"
 #include "run/mirror.h"
 #include "run/replay.h"
@@ -73,7 +74,8 @@ intake_before_hooks(const RunPlan *plan)
 static char *
 fingerprint(const RunPlan *plan)
 {
-	char *text = psprintf("%s %s", plan->tracking->meaning, watch_describe(plan->model->target));
+	char *text = psprintf("%s %s %s", plan->tracking->meaning, watch_describe(plan->model->target),
+						  tracking_describe_columns(plan->model->target));
 	ListCell *cell;
 
 	foreach(cell, plan->consumers)
@@ -102,7 +104,8 @@ estimate_rows(Oid source)
 	return rows;
 }
 
-/* Why its changes are not all in the log, or NULL.  A run has mended any damage, and logged that.
+/*
+ * Why its changes are not all in the log, or NULL.  A run has mended any damage, and logged that.
  */
 static const char *
 find_gap(const Intake *intake, const Backlog *backlog)
@@ -279,7 +282,8 @@ read_slices(Intake *intake)
 	}
 }
 
-/* An adopted table is taken as it is.  Its ids are unknown, so the new ones start from the clock.
+/*
+ * An adopted table is taken as it is.  Its ids are unknown, so the new ones start from the clock.
  */
 static void
 skip_to_present(Intake *intake, Warnings *warnings)
@@ -308,7 +312,8 @@ warn_of_filled_columns(const Backlog *backlog, Warnings *warnings)
 			"If the target needs that value in its old rows, update them by hand.");
 }
 
-/* A stream that this run's branch of the template does not read keeps its changes for a later one.
+/*
+ * A stream that this run's branch of the template does not read keeps its changes for a later one.
  */
 static void
 open_backlogs(Intake *intake, const Select *select, bool is_mirror, Warnings *warnings)
@@ -334,7 +339,7 @@ open_backlogs(Intake *intake, const Select *select, bool is_mirror, Warnings *wa
 			lappend(intake->streams, streams_open_backlog(backlog, is_mirror,
 														  &plan->model->progress.last_change_id));
 		if (backlog->row_count > 0)
-			mirror_check_stream(plan, select, backlog->consumer->capture.source, intake->snapshot);
+			mirror_check_deletes(plan, select, backlog->consumer->capture.source, intake->snapshot);
 		if (reloads)
 			streams_add_table(llast(intake->streams), intake->snapshot);
 	}
@@ -358,14 +363,14 @@ open_streams(Intake *intake, const Select *select, Warnings *warnings)
 		intake->streams =
 			lappend(intake->streams, streams_open_table(lfirst_oid(cell), intake->snapshot,
 														&plan->model->progress.last_change_id));
-		if (!plan->request->only_reads)
-			mirror_check_stream(plan, select, lfirst_oid(cell), intake->snapshot);
 	}
-	if (reads_tables)
-		return;
-	if (plan->is_adopting)
+	if (!reads_tables && plan->is_adopting)
 		skip_to_present(intake, warnings);
-	open_backlogs(intake, select, is_mirror, warnings);
+	if (!reads_tables)
+		open_backlogs(intake, select, is_mirror, warnings);
+	if (!plan->request->only_reads && (reads_tables || has_changes(intake)))
+		mirror_check_key(plan, select, intake->snapshot);
+	intake->has_backlog = !reads_tables && has_changes(intake);
 }
 
 void
@@ -414,14 +419,26 @@ intake_consume(const Intake *intake, RowCounts written)
 	foreach(cell, intake->backlogs)
 		backlog_consume(lfirst(cell));
 	if (plan->tracking == NULL)
+	{
+		progress->is_history = plan->keeps_history || history_is_written(plan);
 		return;
+	}
 	if (intake->was_edited)
 		catalog_forget_edits(plan->model->id, intake->snapshot);
 	if (plan->tracking->why_always_whole == NULL)
 		watch_begin(plan->model->target);
-	progress->tracked_as = plan->tracking->why_always_whole == NULL ? fingerprint(plan) : "";
 	if (written.inserted > FEW_CHANGES)
 		analyze_slice_columns(plan);
+}
+
+void
+intake_conclude(const RunPlan *plan)
+{
+	if (plan->tracking == NULL)
+		return;
+	plan->model->progress.tracked_as =
+		plan->tracking->why_always_whole == NULL ? fingerprint(plan) : "";
+	catalog_forget_own_edit(plan->model->id);
 }
 
 void

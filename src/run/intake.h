@@ -23,6 +23,7 @@ typedef struct Intake
 	bool slicing_failed;
 
 	List *streams;
+	bool has_backlog; /* they hold changes, and not the sources' present rows */
 } Intake;
 
 /* Does the model consume changes, or is it tracked though it cannot? */
@@ -46,6 +47,12 @@ extern Intake *intake_begin(RunPlan *plan, Snapshot snapshot);
  * leaves "sliced_rows", the model's own SELECT is to be executed.
  */
 extern void intake_read(Intake *intake, const Select *select, Warnings *warnings);
+
+/*
+ * Once the post-hooks have run: the next run is not to undo what they, or this one, did to the
+ * target.
+ */
+extern void intake_conclude(const RunPlan *plan);
 
 /* Once the rows are written. */
 extern void intake_consume(const Intake *intake, RowCounts written);

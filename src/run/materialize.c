@@ -136,7 +136,8 @@ note_progress(const RunPlan *plan, const Reading *reading, Warnings *warnings)
 	progress->complete_columns = complete;
 }
 
-/* For the graph, which cannot follow a template that runs queries.  One run's vars may mislead it.
+/*
+ * For the graph, which cannot follow a template that runs queries.  One run's vars may mislead it.
  */
 static void
 note_inputs(const RunPlan *plan, const List *upstreams)

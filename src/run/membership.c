@@ -121,7 +121,10 @@ has_word(const char *text, const char *word)
 	return false;
 }
 
-/* Has this run only taken a branch without the stream?  Otherwise the model has given it up. */
+/*
+ * Has this run only taken a branch without the stream?  Only a new definition can give one up, and
+ * has not if it still names the table or reads no other stream instead.
+ */
 static bool
 may_read_later(const RunPlan *plan, const Consumer *consumer)
 {
@@ -129,7 +132,7 @@ may_read_later(const RunPlan *plan, const Consumer *consumer)
 
 	return consumer->is_stream && plan->renderer->use.stream && table != NULL &&
 		   !intake_starts_over(plan) &&
-		   (plan->consumers == NIL || plan->request->vars != NULL ||
+		   (!plan->model->is_edited || plan->consumers == NIL || plan->request->vars != NULL ||
 			has_word(plan->model->query, table));
 }
 

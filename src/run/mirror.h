@@ -8,6 +8,7 @@
 #define INCMODEL_RUN_MIRROR_H
 
 #include "progress/backlog.h"
+#include "query/execute.h"
 #include "run/plan.h"
 
 /*
@@ -16,8 +17,20 @@
  */
 extern bool mirror_needs_reload(const RunPlan *plan, const Select *select, const Backlog *backlog);
 
-/* Raises if merging the open stream would keep a deleted row, or lose one that is there. */
-extern void mirror_check_stream(const RunPlan *plan, const Select *select, Oid source,
-								Snapshot snapshot);
+/* The rest need the streams to be open. */
+
+/* Raises if the merge would store a DELETE as a key's row. */
+extern void mirror_check_deletes(const RunPlan *plan, const Select *select, Oid source,
+								 Snapshot snapshot);
+
+/* Raises if a mirror's key has named two rows at once, which no constraint ruled out. */
+extern void mirror_check_key(const RunPlan *plan, const Select *select, Snapshot snapshot);
+
+/*
+ * Where latest_by is a version of the source's own, one can come after the removal that overrules
+ * it.  This adds the removals that the source has for the changed keys to the candidates.
+ */
+extern void mirror_recall_removals(const RunPlan *plan, const Select *select, Snapshot snapshot,
+								   RowCallback sink, void *sink_state);
 
 #endif

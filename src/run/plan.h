@@ -27,7 +27,8 @@ typedef struct TypedValue
 	Datum value;
 } TypedValue;
 
-/* What a run assumes of the rows for the sake of its indexes, and gives up if they prove it wrong.
+/*
+ * What a run assumes of the rows for the sake of its indexes, and gives up if they prove it wrong.
  */
 typedef struct Concessions
 {
@@ -113,7 +114,8 @@ typedef struct RunPlan
 	bool recalls_removals;	  /* with the above: of the rows that it hides, only the removals are */
 } RunPlan;
 
-/* Becomes the model's owner, under its settings, until settings_leave(*caller); and begins a plan.
+/*
+ * Becomes the model's owner, under its settings, until settings_leave(*caller); and begins a plan.
  */
 extern RunPlan *plan_enter(Model *model, const RunRequest *request, RoleSwitch *caller);
 

@@ -15,6 +15,7 @@
 #include "query/lineage.h"
 #include "run/batches.h"
 #include "run/groups.h"
+#include "run/mirror.h"
 #include "run/read.h"
 #include "write/cast.h"
 
@@ -274,6 +275,9 @@ read_rows(void *source, bool parallel, RowCallback sink, void *sink_state)
 		groups_read(reading, relay_row, &relay);
 	else
 		execute_select(reading->select, reading->horizon.snapshot, parallel, relay_row, &relay);
+	if (reading->intake != NULL && reading->intake->has_backlog)
+		mirror_recall_removals(reading->plan, reading->select, reading->horizon.snapshot, relay_row,
+							   &relay);
 	if (reading->plan->recalls_removals)
 		execute_select(filtered_select(reading->plan, read_candidate_columns(reading->plan)),
 					   reading->horizon.snapshot, parallel, relay_row, &relay);

@@ -29,7 +29,6 @@
 #include "base/attempt.h"
 #include "base/config.h"
 #include "base/text.h"
-#include "catalog/edits.h"
 #include "catalog/locks.h"
 #include "model/settings.h"
 #include "run/batches.h"
@@ -199,9 +198,8 @@ conclude(Run *run, Model *model, RunPlan *plan)
 			text_equal(run->result.record.mode, plan_mode_name(RUN_INCREMENTAL)));
 	note_whether_target_has_rows(model, plan);
 
-	/* What the run and its post-hooks have written is not to be undone by the next. */
-	if (progress->tracked_as != NULL)
-		catalog_forget_own_edit(model->id);
+	if (plan != NULL)
+		intake_conclude(plan);
 	if (run->failed_count > 0)
 	{
 		conclude_with_failures(run, model);
@@ -364,8 +362,10 @@ concede(Concessions *concessions, const Run *failed, const ErrorData *error)
 	return true;
 }
 
-/* Tries again where that may help.  Hooks of models that run side by side often grant on one
- * schema. */
+/*
+ * Tries again where that may help.  Hooks of models that run side by side often grant on one
+ * schema.
+ */
 static ErrorData *
 attempt_step(Call *call, Run *run)
 {

@@ -3,9 +3,8 @@
  *	  The pg_cron jobs that build what is due: one for each role with a model that needs it.
  *
  * pg_cron's launcher dies, and so runs no job at all, while any job's user does not exist.  No
- *event trigger fires when a role is dropped or renamed.  So each job belongs to the bootstrap
- *superuser, which cannot be dropped, and only its command names the role that the build is to run
- *as.
+ * event trigger fires when a role is dropped or renamed.  So each job belongs to the bootstrap
+ * superuser, which cannot be dropped, and only its command names the role to build as.
  *
  * A job that exists is never changed, so a DBA may give it another schedule or user, or pause it.
  */

@@ -190,7 +190,8 @@ schema_leave_out_new_columns(RunPlan *plan, TupleDesc table)
 		plan->watermark.index = columns_find_exact(plan->select->columns, plan->watermark.name);
 }
 
-/* The table's rows did not come from this model, so nothing says that it could compute them again.
+/*
+ * The table's rows did not come from this model, so nothing says that it could compute them again.
  */
 static void
 check_adoption_keeps_columns(const RunPlan *plan, const List *changes)

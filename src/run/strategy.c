@@ -191,7 +191,7 @@ filter_may_split_groups(const RunPlan *plan)
 
 /*
  * A removed key leaves no version in the target that a latecomer could lose against, so the
- * removals of each changed key are read again.  A stream has them in order.
+ * removals of each changed key are read again.  For a stream, mirror.c sees to that.
  */
 static bool
 may_revive_keys(const RunPlan *plan)

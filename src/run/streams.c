@@ -25,6 +25,7 @@ struct Stream
 	Stream *next;
 
 	/* While it is filled */
+	bool is_hidden;
 	int64 *last_id;
 	Datum *values;
 	bool *nulls;
@@ -54,6 +55,7 @@ open_empty(Oid source, int64 *last_id)
 					   spool_begin(columns),
 					   {withdraw, stream},
 					   open_streams,
+					   false,
 					   last_id,
 					   palloc(sizeof(Datum) * columns->natts),
 					   palloc(sizeof(bool) * columns->natts)};
@@ -98,21 +100,39 @@ check_no_statement_writes(Oid source)
 	}
 }
 
-void
-streams_add_table(Stream *stream, Snapshot snapshot)
+static void
+add_rows(Stream *stream, const char *condition, Snapshot snapshot)
 {
 	Oid source = stream->source;
 	TupleDesc table = sql_table_columns(source);
 	const char *own = sql_columns(NULL, table, stream_source_columns(table));
 
-	check_no_statement_writes(source);
 	execute_select(
 		select_analyze(
 			psprintf(
-				"SELECT %s%s'INSERT'::pg_catalog.text, false, 0::pg_catalog.int8, pg_catalog.now() FROM %s",
-				own, own[0] != '\0' ? ", " : "", sql_relation_name(source)),
+				"SELECT %s%s'INSERT'::pg_catalog.text, false, 0::pg_catalog.int8, pg_catalog.now() FROM %s WHERE %s",
+				own, own[0] != '\0' ? ", " : "", sql_relation_name(source), condition),
 			NULL),
 		snapshot, true, add_numbered, stream);
+}
+
+void
+streams_add_table(Stream *stream, Snapshot snapshot)
+{
+	check_no_statement_writes(stream->source);
+	add_rows(stream, "true", snapshot);
+}
+
+Stream *
+streams_open_rows(Oid source, const char *condition, Snapshot snapshot)
+{
+	Stream *stream = open_empty(source, palloc0(sizeof(int64)));
+
+	/* The condition may read the stream that this one is to hide. */
+	stream->is_hidden = true;
+	add_rows(stream, condition, snapshot);
+	stream->is_hidden = false;
+	return stream;
 }
 
 Stream *
@@ -145,7 +165,7 @@ Spool *
 streams_find(Oid source)
 {
 	for (Stream *stream = open_streams; stream != NULL; stream = stream->next)
-		if (stream->source == source && stream->reader == GetUserId())
+		if (stream->source == source && stream->reader == GetUserId() && !stream->is_hidden)
 			return stream->rows;
 	return NULL;
 }

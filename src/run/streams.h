@@ -17,6 +17,10 @@ extern Stream *streams_open_table(Oid source, Snapshot snapshot, int64 *last_id)
 extern Stream *streams_open_backlog(const Backlog *backlog, bool is_for_mirror, int64 *last_id);
 /* Adds each of the source's present rows, as an INSERT. */
 extern void streams_add_table(Stream *stream, Snapshot snapshot);
+/*
+ * The present rows that satisfy an SQL condition, which hide the source's open stream until closed.
+ */
+extern Stream *streams_open_rows(Oid source, const char *condition, Snapshot snapshot);
 extern void streams_close(Stream *stream);
 
 /* NULL unless it is open. */

@@ -112,6 +112,15 @@ has_subquery(const char *sql)
 	return sql != NULL && strstr(asc_tolower(sql, strlen(sql)), "select") != NULL;
 }
 
+/* InvalidOid for an ephemeral model. */
+static Oid
+parent_of(const RunPlan *plan, const DataTest *test)
+{
+	return render_relation_is_ephemeral(plan->renderer, test->to)
+			   ? InvalidOid
+			   : render_relation(plan->renderer, test->to);
+}
+
 static bool
 is_query(Oid relation)
 {
@@ -128,7 +137,7 @@ tests_may_read_target(const RunPlan *plan)
 		const DataTest *test = lfirst(cell);
 
 		if (has_subquery(test->expression) || has_subquery(test->where) ||
-			(test->to != NULL && is_query(render_relation(plan->renderer, test->to))))
+			(test->to != NULL && is_query(parent_of(plan, test))))
 			return true;
 	}
 	return false;
@@ -144,7 +153,7 @@ tests_compare_rows(const RunPlan *plan)
 		const DataTest *test = lfirst(cell);
 
 		if (test->kind == TEST_UNIQUE ||
-			(test->to != NULL && render_relation(plan->renderer, test->to) == plan->model->target))
+			(test->to != NULL && parent_of(plan, test) == plan->model->target))
 			return true;
 	}
 	return tests_may_read_target(plan);
@@ -224,7 +233,7 @@ static const char *
 is_orphan(const Testing *testing, Check *check, const char *value)
 {
 	Form_pg_attribute column = TupleDescAttr(testing->columns, check->column);
-	Oid parent = render_relation(testing->plan->renderer, check->test->to);
+	Oid parent = parent_of(testing->plan, check->test);
 	TupleDesc parent_columns;
 	const char *parent_rows;
 	const char *field;

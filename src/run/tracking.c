@@ -310,25 +310,23 @@ describe_slicing(const RunPlan *plan, Oid relation, const List *slicing)
 	return text_join(phrases, ", ");
 }
 
-/*
- * DDL can change a column's values with no trigger firing, and event triggers can be off.  But it
- * always leaves a new version of the column's catalog row.  A restore does too, and so costs one
- * recomputation.
- */
-static void
-describe_columns(StringInfo text, Oid source)
+char *
+tracking_describe_columns(Oid table)
 {
-	TupleDesc columns = sql_table_columns(source);
+	TupleDesc columns = sql_table_columns(table);
+	StringInfoData text;
 
+	initStringInfo(&text);
 	for (int number = 1; number <= columns->natts; number++)
 	{
-		HeapTuple column = SearchSysCacheAttNum(source, (int16) number);
+		HeapTuple column = SearchSysCacheAttNum(table, (int16) number);
 
 		if (!HeapTupleIsValid(column))
 			continue;
-		appendStringInfo(text, " %u", HeapTupleHeaderGetRawXmin(column->t_data));
+		appendStringInfo(&text, " %u", HeapTupleHeaderGetRawXmin(column->t_data));
 		ReleaseSysCache(column);
 	}
+	return text.data;
 }
 
 static char *
@@ -348,7 +346,8 @@ describe_meaning(const RunPlan *plan, const Tracking *tracking, const Stability 
 	definitions_describe(&text, stability->user_functions, stability->user_types);
 	text_search_describe(&text, stability->search_names);
 	foreach(source, tracking->sources)
-		describe_columns(&text, ((TrackedSource *) lfirst(source))->relation);
+		appendStringInfoString(
+			&text, tracking_describe_columns(((TrackedSource *) lfirst(source))->relation));
 	foreach(source, tracking->sources)
 		foreach(cell, ((TrackedSource *) lfirst(source))->slicings)
 			appendStringInfo(

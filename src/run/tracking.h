@@ -32,4 +32,11 @@ extern Tracking *tracking_plan(RunPlan *plan);
 /* A list of lines about a source. */
 extern List *tracking_explain(const RunPlan *plan, const TrackedSource *source);
 
+/*
+ * A text that changes when DDL may have changed a column's values.  No trigger fires for that, and
+ * event triggers can be off; but it leaves a new version of the column's catalog row.  A restore
+ * does too, and so costs one recomputation.
+ */
+extern char *tracking_describe_columns(Oid table);
+
 #endif

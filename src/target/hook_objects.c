@@ -1,6 +1,6 @@
 /*
  * hook_objects.c
- *	  The indexes and constraints that a model's hooks have made on its target.
+ *	  The indexes, constraints, policies and triggers that a model's hooks have made on its target.
  */
 #include "postgres.h"
 
@@ -18,16 +18,20 @@ typedef struct TableObject
 	char *drop;				/* NULL if something depends on it */
 } TableObject;
 
-#define OBJECTS                                                                                                         \
-	"SELECT tag, definition, CASE WHEN NOT EXISTS (SELECT FROM pg_depend WHERE deptype = 'n' AND "                      \
-	"(refclassid, refobjid) IN (('pg_constraint'::regclass, con), ('pg_class'::regclass, index))) "                     \
-	"THEN statement END FROM ("                                                                                         \
-	"SELECT 'constraint:' || conname, pg_get_constraintdef(oid), oid, CASE WHEN contype <> 'f' THEN conindid END, "     \
-	"format('ALTER TABLE %%s DROP CONSTRAINT %%I', conrelid::regclass, conname) "                                       \
-	"FROM pg_constraint WHERE conrelid = %u AND contype IN ('c', 'f', 'p', 'u', 'x') AND conparentid = 0 "              \
-	"UNION ALL SELECT 'index:' || relname, indisunique || substring(pg_get_indexdef(oid), ' USING .*'), NULL, oid, "    \
-	"'DROP INDEX ' || oid::regclass FROM pg_index JOIN pg_class ON oid = indexrelid WHERE indrelid = %u "               \
-	"AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = indrelid AND conindid = indexrelid AND contype <> 'f')" \
+#define OBJECTS                                                                                                                  \
+	"SELECT tag, definition, CASE WHEN NOT EXISTS (SELECT FROM pg_depend WHERE deptype = 'n' AND "                               \
+	"(refclassid, refobjid) IN (('pg_constraint'::regclass, con), ('pg_class'::regclass, index))) "                              \
+	"THEN statement END FROM ("                                                                                                  \
+	"SELECT 'constraint:' || conname, pg_get_constraintdef(oid), oid, CASE WHEN contype <> 'f' THEN conindid END, "              \
+	"format('ALTER TABLE %%s DROP CONSTRAINT %%I', conrelid::regclass, conname) "                                                \
+	"FROM pg_constraint WHERE conrelid = %u AND contype IN ('c', 'f', 'p', 'u', 'x') AND conparentid = 0 "                       \
+	"UNION ALL SELECT 'index:' || relname, indisunique || substring(pg_get_indexdef(oid), ' USING .*'), NULL, oid, "             \
+	"'DROP INDEX ' || oid::regclass FROM pg_index JOIN pg_class ON oid = indexrelid WHERE indrelid = %u "                        \
+	"AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = indrelid AND conindid = indexrelid AND contype <> 'f')"          \
+	"UNION ALL SELECT 'policy:' || polname, polname, NULL, NULL, format('DROP POLICY %%I ON %%s', polname, polrelid::regclass) " \
+	"FROM pg_policy WHERE polrelid = %u "                                                                                        \
+	"UNION ALL SELECT 'trigger:' || tgname, tgname, NULL, NULL, format('DROP TRIGGER %%I ON %%s', tgname, tgrelid::regclass) "   \
+	"FROM pg_trigger WHERE tgrelid = %u AND NOT tgisinternal AND NOT starts_with(tgname, 'incmodel_')"                           \
 	") o (tag, definition, con, index, statement)"
 
 List *
@@ -39,7 +43,7 @@ hook_objects_survey(Oid target)
 
 	/* This also makes a regclass print its schema. */
 	role_set("search_path", "pg_catalog, pg_temp", ERROR);
-	count = sql_query(psprintf(OBJECTS, target, target));
+	count = sql_query(psprintf(OBJECTS, target, target, target, target));
 	for (uint64 row = 0; row < count; row++)
 	{
 		TableObject *object = palloc(sizeof(TableObject));

@@ -1,6 +1,6 @@
 /*
  * hook_objects.h
- *	  The indexes and constraints that a model's hooks have made on its target.
+ *	  The indexes, constraints, policies and triggers that a model's hooks have made on its target.
  *
  * In dbt each rebuild makes a new table, so a hook can add them every time.  Here the table stays,
  * and the model remembers them, as a list of tags.
@@ -13,7 +13,8 @@
 /* All that the table has, for hook_objects_note(). */
 extern List *hook_objects_survey(Oid target);
 
-/* Returns "tags" with what is new since the survey, less any copy of an older one, which it drops.
+/*
+ * Returns "tags" with what is new since the survey, less any copy of an older one, which it drops.
  */
 extern List *hook_objects_note(Oid target, const List *survey, const List *tags);
 

@@ -137,9 +137,9 @@ identity_settle(Oid target, bool is_new, const WantedIndexes *indexes, IdentityP
 				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("a subscriber could not find the rows of %s that the run changes",
 					   sql_relation_name(lfirst_oid(cell))),
-				errdetail("It has no unique key that is never NULL, and %s.", obstacle),
+				errdetail("It has no unique index on a key that is never NULL, and %s.", obstacle),
 				errhint(
-					"Merge by a unique_key that is never NULL, or add a primary key, here and on the subscriber. "
+					"Add a primary key, here and on the subscriber; an unpartitioned table may merge by a unique_key instead. "
 					"Or publish all columns, and cast json to jsonb."));
 	}
 }

@@ -17,7 +17,8 @@ extern bool long_values_overflowed(const ErrorData *error);
 extern void long_values_plan(Oid target, TupleDesc columns, bool has_overflowed,
 							 WantedIndexes *wanted);
 
-/* After an overflow, and once the rows are written, gives the suspects that are long their index.
+/*
+ * After an overflow, and once the rows are written, gives the suspects that are long their index.
  */
 extern void long_values_index(Oid target, const WantedIndexes *wanted);
 

@@ -40,7 +40,8 @@ ownership_after_command(const Node *statement)
 	target = RangeVarGetRelid(alter->relation, NoLock, true);
 	models = partitions_divide(target) ? catalog_find_models_by_target(target) : NIL;
 
-	/* With the user's own privileges: a partition that is not theirs to give fails the statement.
+	/*
+	 * With the user's own privileges: a partition that is not theirs to give fails the statement.
 	 */
 	foreach(cell, models != NIL ? find_all_inheritors(target, AccessExclusiveLock, NULL) : NIL)
 		ATExecChangeOwner(lfirst_oid(cell), access_owner(linitial(models)), false,

@@ -94,8 +94,10 @@ query_trappings(Oid relation, const char *query)
 	return trappings;
 }
 
-/* A capture or a watch is installed again by the next run that needs it, and Citus makes its own
- * anew. */
+/*
+ * A capture or a watch is installed again by the next run that needs it, and Citus makes its own
+ * anew.
+ */
 static bool
 is_users(const Trigger *trigger)
 {

@@ -5,7 +5,8 @@
 #ifndef INCMODEL_TARGET_TRIGGERS_H
 #define INCMODEL_TARGET_TRIGGERS_H
 
-/* Creates or replaces one that always fires.  The two texts go before and after the table's name.
+/*
+ * Creates or replaces one that always fires.  The two texts go before and after the table's name.
  */
 extern void triggers_put(Oid table, const char *name, const char *events, const char *action);
 /* DROP EXTENSION then takes it along, with no need for CASCADE. */

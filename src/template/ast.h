@@ -67,7 +67,8 @@ typedef struct TemplateStep
 	int offset;
 	TemplateExpr *operand; /* the right side, the key, or an attribute's name as a constant */
 
-	/* Of a call, filter or test, instead.  A slice has its three parts, or none, as "positional".
+	/*
+	 * Of a call, filter or test, instead.  A slice has its three parts, or none, as "positional".
 	 */
 	List *positional;			   /* TemplateExpr * */
 	List *keyword_names;		   /* char * */

@@ -265,7 +265,8 @@ scan_body(Analysis *analysis, const List *body)
 		scan_statement(analysis, lfirst(cell));
 }
 
-/* What the statement does when it runs: a definition does nothing, and a call what its macro does.
+/*
+ * What the statement does when it runs: a definition does nothing, and a call what its macro does.
  */
 static Effects
 effects_of_running(const Analysis *analysis, const Effects *own)

@@ -130,7 +130,8 @@ extern void template_bind_arguments(const TemplateCall *call, const char *const 
 extern TemplateValue *template_call(const TemplateCall *from, TemplateValue *callable,
 									List *positional, List *keyword_names, List *keyword_values);
 
-/* The same for a "caller".  If its block used return(), the host function must return the result.
+/*
+ * The same for a "caller".  If its block used return(), the host function must return the result.
  */
 extern TemplateValue *template_call_block(const TemplateCall *from, TemplateValue *caller,
 										  bool *returned);

@@ -22,7 +22,8 @@ typedef struct Candidate
 /* Runs the query to its end.  The rows spill to disk past work_mem. */
 extern Candidates *candidates_collect(const WriteJob *job, RowSource produce, void *source);
 
-/* The same by hand, for rows that have no key and are cast already.  The second is a RowCallback.
+/*
+ * The same by hand, for rows that have no key and are cast already.  The second is a RowCallback.
  */
 extern Candidates *candidates_begin(const WriteJob *job);
 extern void candidates_add(TupleTableSlot *row, void *state);

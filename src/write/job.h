@@ -44,7 +44,8 @@ typedef struct WritePolicy
 	List *predicates;	   /* char *, each in parentheses */
 	const char *condition; /* SQL on DEST_ALIAS that narrows SCOPE_EVERYTHING, or NULL */
 
-	/* For SCOPE_SLICES: a microbatch's window, or an overwrite's partitions, which its rows add to
+	/*
+	 * For SCOPE_SLICES: a microbatch's window, or an overwrite's partitions, which its rows add to
 	 */
 	int slice_by;
 	Slices *slices;
@@ -95,8 +96,7 @@ typedef struct WriteJob
 	List *column_changes; /* ColumnChange, to make before any row is written */
 	BackfillPolicy backfill;
 	ConstraintChanges constraints;
-	List *hook_drops; /* statements for what hooks have made, which goes with the old rows at a swap
-					   */
+	List *hook_drops; /* statements that drop what hooks have made, for a swap */
 	WantedIndexes indexes;
 	IdentityPolicy identity;
 	Warnings *warnings;

@@ -323,8 +323,10 @@ pair_rows(Spool *sought, Spool *found,
 	return paired;
 }
 
-/* The other server casts to its own columns' types, which may round.  It returns what it has
- * stored. */
+/*
+ * The other server casts to its own columns' types, which may round.  It returns what it has
+ * stored.
+ */
 static int64
 insert_rows(Remote *remote, Spool *rows, ChunkCallback callback)
 {
