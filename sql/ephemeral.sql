@@ -50,6 +50,7 @@ SELECT incmodel_register('daily', $$SELECT max(day) AS day, count(*), (SELECT co
     FROM {{ ref('events') }}$$, strategy => 'microbatch', config => '{"event_time": "day", "batch_size": "day", "begin": "2024-01-01"}');
 SELECT status FROM incmodel_run('daily', event_time_start => '2024-01-01', event_time_end => '2024-01-04');
 SELECT * FROM daily ORDER BY 1;
+SELECT line FROM explained('daily') line WHERE line ~ '^Filtered';
 
 -- Two may have one name.
 CREATE SCHEMA elsewhere;

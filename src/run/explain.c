@@ -52,8 +52,13 @@ explain_batches(StringInfo out, const RunPlan *plan)
 			calendar_format(due->calendar, ((Slice *) llast(due->members))->window.end));
 	appendStringInfoChar(out, '\n');
 	foreach(cell, plan->batches.inputs)
+	{
+		const TimedInput *input = lfirst(cell);
+
 		appendStringInfo(out, "Filtered input: %s\n",
-						 sql_relation_name(((TimedInput *) lfirst(cell))->relation));
+						 input->with_query != NULL ? input->with_query
+												   : sql_relation_name(input->relation));
+	}
 }
 
 static void
