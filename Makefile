@@ -1,6 +1,6 @@
 EXTENSION = incmodel
 MODULE_big = incmodel
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*/*.c)))
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*/*.c src/*/*/*.c)))
 DATA = $(wildcard sql/extension/*.sql)
 PG_CPPFLAGS = -Isrc
 
@@ -21,7 +21,7 @@ ifeq (,$(PGXS))
 $(error $(PG_CONFIG) finds no PGXS: run scripts/install-packages server, or set PG_CONFIG)
 endif
 include $(PGXS)
-$(OBJS): $(wildcard src/*/*.h)
+$(OBJS): $(wildcard src/*/*.h src/*/*/*.h)
 endif
 
 # The scripts read PG_CONFIG, TESTS, DATA_FILE, ROWS and their other settings from the environment.

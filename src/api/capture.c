@@ -14,9 +14,9 @@
 #include "capture/ddl.h"
 #include "capture/trigger.h"
 #include "catalog/secrecy.h"
+#include "feed/stream_rows.h"
 #include "model/access.h"
 #include "progress/backlog.h"
-#include "run/streams.h"
 #include "target/ownership.h"
 #include "target/watch.h"
 
@@ -83,7 +83,7 @@ incmodel_changes(PG_FUNCTION_ARGS)
 	const ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC | MAT_SRF_BLESS);
-	streams_copy(PG_GETARG_OID(0), result->setDesc, result->setResult);
+	stream_rows_copy(PG_GETARG_OID(0), result->setDesc, result->setResult);
 	return (Datum) 0;
 }
 
@@ -95,9 +95,10 @@ incmodel_changes_support(PG_FUNCTION_ARGS)
 		IsA(request, SupportRequestRows) && request->node != NULL && IsA(request->node, FuncExpr)
 			? linitial(((FuncExpr *) request->node)->args)
 			: NULL;
-	const Spool *rows = source != NULL && IsA(source, Const)
-							? streams_find(DatumGetObjectId(((const Const *) source)->constvalue))
-							: NULL;
+	const Spool *rows =
+		source != NULL && IsA(source, Const)
+			? stream_rows_find(DatumGetObjectId(((const Const *) source)->constvalue))
+			: NULL;
 
 	if (rows == NULL)
 		PG_RETURN_POINTER(NULL);

@@ -14,13 +14,13 @@
 #include "base/config.h"
 #include "base/worker.h"
 #include "build/pool.h"
-#include "build/scheduled.h"
 #include "build/steps.h"
 #include "capture/ddl.h"
 #include "catalog/models.h"
 #include "catalog/roles.h"
+#include "command/cleanup.h"
+#include "command/scheduled.h"
 #include "run/failure.h"
-#include "run/leftovers.h"
 
 PG_MODULE_MAGIC;
 
@@ -55,7 +55,7 @@ incmodel_track_drop(PG_FUNCTION_ARGS)
 	else
 	{
 		catalog_remember_owners();
-		leftovers_remove(((EventTriggerData *) fcinfo->context)->parsetree);
+		cleanup_before_drop(((EventTriggerData *) fcinfo->context)->parsetree);
 	}
 	SPI_finish();
 	PG_RETURN_VOID();

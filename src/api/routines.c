@@ -21,12 +21,12 @@
 #include "base/sql.h"
 #include "build/build.h"
 #include "build/graph.h"
-#include "build/scheduled.h"
 #include "catalog/version.h"
+#include "command/define.h"
+#include "command/inspect.h"
+#include "command/project.h"
+#include "command/scheduled.h"
 #include "model/json.h"
-#include "run/define.h"
-#include "run/inspect.h"
-#include "run/project.h"
 #include "run/run.h"
 
 /* Begins the definition of a routine, which refuses to work on the catalog of another version. */

@@ -20,6 +20,7 @@
 #include "build/selector.h"
 #include "build/steps.h"
 #include "build/tally.h"
+#include "plan/planner.h"
 
 typedef enum JobState
 {

@@ -5,7 +5,7 @@
 #ifndef INCMODEL_BUILD_BUILD_H
 #define INCMODEL_BUILD_BUILD_H
 
-#include "run/plan.h"
+#include "plan/plan.h"
 
 /*
  * "selector" is NULL for the models that are due.  The caller must be a CALL that may commit.

@@ -7,7 +7,7 @@
 
 #include "nodes/bitmapset.h"
 
-#include "run/outline.h"
+#include "build/outline.h"
 
 typedef struct GraphNode
 {

@@ -25,8 +25,8 @@
 
 #include "base/index.h"
 #include "base/text.h"
-#include "capture/ending.h"
-#include "capture/overtaking.h"
+#include "capture/commits.h"
+#include "capture/late_changes.h"
 #include "capture/trigger.h"
 #include "capture/values.h"
 
@@ -228,9 +228,9 @@ log_row(const Logger *logger, TupleTableSlot *old_row, TupleTableSlot *new_row, 
 		.old_row_command = old_row_command(old_row, new_row),
 	};
 
-	overtaking_check(&change, logger->relation);
+	late_changes_check(&change, logger->relation);
 	if (logger->logs_ending)
-		ending_request(logger->capture_id, logger->relation);
+		commits_request(logger->capture_id, logger->relation);
 	if (values_encode(logger->encoder, old_row, new_row, &change))
 		changelog_append(&change);
 	else

@@ -22,11 +22,11 @@ typedef enum ChangeKind
 	/* "columns" has a column's old and new name, one of them NULL if it was added or dropped. */
 	CHANGE_COLUMN = 'C',
 
-	CHANGE_FILL = 'F',	/* "columns" has an added column, whose default the old rows now have */
-	CHANGE_TYPE = 'T',	/* the text of earlier changes may no longer read back the same */
-	CHANGE_WHOLE = 'W', /* a tracked model must recompute; a stream has missed nothing */
-	CHANGE_END = 'E',	/* its transaction is about to commit, and has waited for all it must */
-	CHANGE_GAP = 'G',	/* rows may have changed unseen; "columns" has the reason */
+	CHANGE_FILL = 'F',	 /* "columns" has an added column, whose default the old rows now have */
+	CHANGE_TYPE = 'T',	 /* the text of earlier changes may no longer read back the same */
+	CHANGE_WHOLE = 'W',	 /* a tracked model must recompute; a stream has missed nothing */
+	CHANGE_COMMIT = 'E', /* its transaction is about to commit, and has waited for all it must */
+	CHANGE_GAP = 'G',	 /* rows may have changed unseen; "columns" has the reason */
 } ChangeKind;
 
 #define NO_COMMAND (-1)

@@ -92,7 +92,7 @@ read_progress(uint64 row)
 	return (Progress){
 		.built_as = result_text(row, "built_as"),
 		.built_key = result_texts(row, "built_key"),
-		.built_slicing = result_texts(row, "built_slicing"),
+		.built_grouping = result_texts(row, "built_slicing"),
 		.earliest_event = result_text(row, "earliest_event"),
 		.complete_columns = result_texts(row, "complete_columns"),
 		.constraints = result_texts(row, "constraints"),
@@ -316,7 +316,7 @@ catalog_update_progress(const Model *model, bool run_succeeded)
 		argument_text(progress->pending_mark), argument_time(progress->pending_at),
 		argument_time(progress->horizon), argument_bool(run_succeeded),
 		argument_texts(progress->complete_columns), argument_texts(progress->constraints),
-		argument_text(progress->view_sql), argument_texts(progress->built_slicing),
+		argument_text(progress->view_sql), argument_texts(progress->built_grouping),
 		argument_text(progress->earliest_event), argument_bool(progress->keys_are_unique),
 		argument_texts(privileges), argument_time(progress->refreshed_at),
 		argument_ids(progress->inputs), argument_text(progress->tracked_as),

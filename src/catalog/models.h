@@ -23,7 +23,7 @@ typedef struct Progress
 {
 	const char *built_as;
 	List *built_key; /* this and the next three hold char * */
-	List *built_slicing;
+	List *built_grouping;
 	List *complete_columns;
 	List *constraints;
 	List *grants; /* MadeGrant */

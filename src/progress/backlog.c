@@ -13,7 +13,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/text.h"
-#include "capture/overtaking.h"
+#include "capture/late_changes.h"
 #include "capture/values.h"
 #include "catalog/locks.h"
 #include "progress/backlog.h"
@@ -112,7 +112,7 @@ survey_change(const Change *change, bool is_visible, void *state)
 		backlog->gap = "a type was altered while changes of it were pending";
 	backlog->has_altered_type |= change->kind == CHANGE_TYPE && is_visible;
 	survey->has_met_rows |= change_has_row(change);
-	backlog->has_endings |= change->kind == CHANGE_END && is_visible;
+	backlog->has_commits |= change->kind == CHANGE_COMMIT && is_visible;
 	MemoryContextSwitchTo(previous);
 
 	if (is_visible && change_has_row(change))
@@ -121,7 +121,7 @@ survey_change(const Change *change, bool is_visible, void *state)
 		add_to_holes(survey, change->id);
 	else
 		backlog->consumed.last = Max(backlog->consumed.last, change->id);
-	if (is_visible && change->kind != CHANGE_END)
+	if (is_visible && change->kind != CHANGE_COMMIT)
 		*(change_has_row(change) ? &backlog->row_count : &backlog->other_count) += 1;
 	survey->is_in_hole = !is_visible;
 }
@@ -162,7 +162,7 @@ typedef struct Relay
 static void
 relay_row(const Change *change, bool is_visible, void *state)
 {
-	if (is_visible && (change_has_row(change) || change->kind == CHANGE_END))
+	if (is_visible && (change_has_row(change) || change->kind == CHANGE_COMMIT))
 		((Relay *) state)->callback(change, ((Relay *) state)->state);
 }
 
@@ -242,8 +242,8 @@ backlog_consume(const Backlog *backlog)
 	Consumer after = *before;
 
 	if (before->is_stream && backlog->last_own_command != NO_COMMAND)
-		overtaking_note(before->capture.id, backlog->last_own_command,
-						backlog->has_own_frozen_rows);
+		late_changes_note(before->capture.id, backlog->last_own_command,
+						  backlog->has_own_frozen_rows);
 	after.position = backlog->consumed;
 	after.has_started = true;
 	sweep(&after);

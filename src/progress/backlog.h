@@ -23,7 +23,7 @@ typedef struct Backlog
 	int64 row_count;   /* an update counts as one */
 	int64 other_count; /* of entries that are not a row's */
 	bool has_altered_type;
-	bool has_endings;		  /* some were made while the source had a deferrable key */
+	bool has_commits;		  /* some were made while the source had a deferrable key */
 	bool has_own_deletions;	  /* a transaction deleted or updated a row that it had made */
 	bool has_own_frozen_rows; /* this one has made some, with COPY FREEZE */
 	int32 last_own_command;	  /* with which this one changed a row, or NO_COMMAND */
@@ -36,7 +36,7 @@ typedef struct Backlog
 /* Exactly those that the snapshot sees.  The source must be locked. */
 extern Backlog *backlog_survey(Consumer *consumer, Snapshot snapshot);
 
-/* Shows the changes of rows among them, and each CHANGE_END, in the log's order. */
+/* Shows the changes of rows among them, and each CHANGE_COMMIT, in the log's order. */
 typedef void (*BacklogCallback)(const Change *change, void *state);
 
 extern void backlog_for_each_row(const Backlog *backlog, BacklogCallback callback, void *state);

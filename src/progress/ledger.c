@@ -14,7 +14,7 @@
 #define MAX_BATCHES 100000
 
 void
-ledger_add_range(Slices *batches, Window range)
+ledger_add_range(WindowSet *batches, Window range)
 {
 	Calendar calendar = batches->calendar;
 
@@ -23,8 +23,8 @@ ledger_add_range(Slices *batches, Window range)
 		Window window = calendar_window(calendar, point);
 
 		CHECK_FOR_INTERRUPTS();
-		if (slices_find(batches, point) == NULL)
-			slices_add_window(batches, window);
+		if (window_set_find(batches, point) == NULL)
+			window_set_add_window(batches, window);
 		if (list_length(batches->members) > MAX_BATCHES)
 			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 					errmsg("too many batches: a run can have at most %d", MAX_BATCHES),
@@ -38,7 +38,7 @@ ledger_add_range(Slices *batches, Window range)
 }
 
 void
-ledger_add_due(Slices *batches, Window range, const List *entries)
+ledger_add_due(WindowSet *batches, Window range, const List *entries)
 {
 	Timestamp covered = range.start;
 	ListCell *cell;
@@ -56,7 +56,7 @@ ledger_add_due(Slices *batches, Window range, const List *entries)
 }
 
 void
-ledger_add_recent(Slices *batches, Window range, int count)
+ledger_add_recent(WindowSet *batches, Window range, int count)
 {
 	Timestamp point = range.end;
 

@@ -75,7 +75,7 @@ watermark_reset(Progress *progress, const char *column, const char *mark)
 
 /* The highest value in the table that is no later than the clock, or any open transaction. */
 static char *
-highest_stored(Relation target, WatermarkColumn column)
+highest_stored(Oid target, WatermarkColumn column)
 {
 	const char *name = quote_identifier(column.name);
 	const char *limit = "'infinity'::pg_catalog.numeric";
@@ -90,27 +90,26 @@ highest_stored(Relation target, WatermarkColumn column)
 		UnregisterSnapshot(horizon.snapshot);
 		limit = mark_literal(column.type, (NullableDatum){mark_from_instant(column.type, instant)});
 	}
-	highest = sql_first_value(psprintf(
-		"SELECT pg_catalog.max(%s) FROM %s WHERE %s OPERATOR(pg_catalog.%s) %s "
-		"AND %s OPERATOR(pg_catalog.>) %s",
-		name, sql_relation_name(RelationGetRelid(target)), name,
-		mark_is_time(column.type) ? "<=" : "<", limit, name, mark_literal(column.type, NO_MARK)));
+	highest = sql_first_value(
+		psprintf("SELECT pg_catalog.max(%s) FROM %s WHERE %s OPERATOR(pg_catalog.%s) %s "
+				 "AND %s OPERATOR(pg_catalog.>) %s",
+				 name, sql_relation_name(target), name, mark_is_time(column.type) ? "<=" : "<",
+				 limit, name, mark_literal(column.type, NO_MARK)));
 	return highest != NULL ? pstrdup(highest) : NULL;
 }
 
-WatermarkColumn
-watermark_reconcile(Model *model, const ModelOptions *options, Relation target)
+Oid
+watermark_reconcile(Progress *progress, const ModelOptions *options, Oid target)
 {
-	Progress *progress = &model->progress;
-	TupleDesc columns = RelationGetDescr(target);
+	TupleDesc columns = sql_table_columns(target);
 	WatermarkColumn column;
-	int index = options->watermark != NULL ? columns_find(columns, options->watermark) : -1;
+	int index = columns_find(columns, options->watermark);
 
 	/* A run may be about to add the column, or to change its type. */
 	if (index < 0)
 	{
 		watermark_reset(progress, NULL, NULL);
-		return (WatermarkColumn){0};
+		return InvalidOid;
 	}
 	column = column_at(columns, index);
 	if (!suits_options(column.type, options))
@@ -118,9 +117,9 @@ watermark_reconcile(Model *model, const ModelOptions *options, Relation target)
 
 	if (progress->adopted && OidIsValid(column.type))
 		watermark_reset(progress, column.name, highest_stored(target, column));
-	else if (!text_equal(progress->mark_column, column.name) || target_is_empty(model->target))
+	else if (!text_equal(progress->mark_column, column.name) || target_is_empty(target))
 		watermark_reset(progress, column.name, NULL);
-	return column;
+	return column.type;
 }
 
 NullableDatum

@@ -25,10 +25,9 @@ extern void watermark_reset(Progress *progress, const char *column, const char *
 
 /*
  * Before a run on an existing table: forgets a mark that is void, or takes one from adopted rows.
- * Returns the table's watermark column; its type is InvalidOid unless it can be one.
+ * Returns the type of the table's watermark column, or InvalidOid if it has none that can be one.
  */
-extern WatermarkColumn watermark_reconcile(Model *model, const ModelOptions *options,
-										   Relation target);
+extern Oid watermark_reconcile(Progress *progress, const ModelOptions *options, Oid target);
 
 /* The lowest value that a run reads: the mark less the lookback, or NO_MARK. */
 extern NullableDatum watermark_bound(const Progress *progress, Oid type,

@@ -5,8 +5,8 @@
 #include "postgres.h"
 
 #include "render/uses.h"
-#include "template/ast.h"
 #include "template/error.h"
+#include "template/syntax/ast.h"
 
 static const char *
 first_literal(const TemplateStep *call)

@@ -13,23 +13,27 @@
 #include "executor/spi.h"
 
 #include "base/attempt.h"
+#include "base/sql.h"
 #include "base/text.h"
 #include "catalog/batches.h"
+#include "feed/windows.h"
+#include "model/columns.h"
+#include "plan/planner.h"
 #include "query/lineage.h"
-#include "run/batches.h"
+#include "run/batch_loop.h"
 #include "run/call.h"
 #include "run/failure.h"
-#include "run/materialize.h"
-#include "run/state.h"
+#include "utils/builtins.h"
+#include "run/pass.h"
 #include "run/tests.h"
 #include "target/long_values.h"
 #include "target/table.h"
 
 /* Why one batch could need to see another's rows, or NULL. */
 static const char *
-needs_order(const RunPlan *plan)
+needs_order(const RunPlan *plan, Oid table)
 {
-	Relation target = table_open(plan->model->target, NoLock);
+	Relation target = table_open(table, NoLock);
 	const char *reason = target_needs_sql(target);
 
 	table_close(target, NoLock);
@@ -37,8 +41,7 @@ needs_order(const RunPlan *plan)
 		return "option concurrent_batches is false";
 	if (plan->options->unique_key != NIL)
 		return "the model has a unique_key";
-	if (plan->renderer->use.own_target ||
-		list_member_oid(lineage_tables(plan->select), plan->model->target))
+	if (plan->renderer->use.own_target || list_member_oid(lineage_tables(plan->select), table))
 		return "the model reads its own target";
 	if (tests_compare_rows(plan))
 		return "a test compares the target's rows with each other";
@@ -46,10 +49,10 @@ needs_order(const RunPlan *plan)
 }
 
 void
-batch_loop_begin(Run *run, const RunPlan *plan)
+batch_loop_begin(Run *run, const RunPlan *plan, Oid target)
 {
-	const Slices *due = plan->batches.due;
-	const char *reason = run->may_split ? needs_order(plan) : NULL;
+	const WindowSet *due = plan->feed->batches;
+	const char *reason = run->may_split ? needs_order(plan, target) : NULL;
 	ListCell *cell;
 
 	run->calendar = due->calendar;
@@ -58,13 +61,13 @@ batch_loop_begin(Run *run, const RunPlan *plan)
 	run->pending = MemoryContextAlloc(run->context, sizeof(DueBatch) * run->batch_count);
 	foreach(cell, due->members)
 	{
-		DueBatch batch = {((Slice *) lfirst(cell))->window, foreach_current_index(cell) + 1};
+		DueBatch batch = {((WindowCount *) lfirst(cell))->window, foreach_current_index(cell) + 1};
 
 		run->pending[run->batch_count - batch.number] = batch;
 
 		/* A plain run would not know that these were wanted, should this one be cut short. */
-		if (run->commits && plan_has_bounds(&run->request))
-			batches_record(plan, batch.window, DT_NOBEGIN);
+		if (run->commits && REQUEST_HAS_BOUNDS(&run->request))
+			windows_record(plan, batch.window, DT_NOBEGIN);
 	}
 
 	if (reason != NULL && run->batch_count > 1)
@@ -81,15 +84,26 @@ typedef struct Batch
 	RowCounts rows;
 } Batch;
 
-static bool
-is_as_planned(const Run *run, const RunPlan *plan)
+static void
+report_change(void)
 {
-	const Slices *due = plan->batches.due;
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("the model or its target changed between two batches"),
+			errhint("Run it again."));
+}
 
-	return due != NULL && plan->mode == RUN_INCREMENTAL && plan->column_changes == NIL &&
-		   due->calendar.type == run->calendar.type && due->calendar.unit == run->calendar.unit &&
-		   !(run->had_rows && target_is_empty(plan->model->target)) &&
-		   !(run->is_part && needs_order(plan) != NULL);
+static void
+check_is_as_planned(Pass *pass)
+{
+	const Run *run = pass->state;
+	const RunPlan *plan = pass->plan;
+
+	if (plan->mode != RUN_INCREMENTAL || plan->column_changes != NIL ||
+		plan->job.policy.windows->calendar.type != run->calendar.type ||
+		plan->job.policy.windows->calendar.unit != run->calendar.unit ||
+		(run->had_rows && target_is_empty(plan->model->target)) ||
+		(run->is_part && needs_order(plan, plan->model->target) != NULL))
+		report_change();
 }
 
 static void
@@ -102,22 +116,19 @@ load_batch(void *state)
 						  .later_models = run->request.later_models,
 						  .concessions = run->request.concessions,
 						  .batch = &batch->due.window};
-	RunPlan *plan;
+	Pass pass = {
+		.outcome = {&batch->model, &run->warnings}, .planned = check_is_as_planned, .state = run};
 
 	/* A connection of its own, for the memory. */
 	if (SPI_connect() != SPI_OK_CONNECT)
 		elog(ERROR, "could not connect to SPI");
-	plan = plan_begin(&batch->model, &request);
-	if (plan->options->strategy == STRATEGY_MICROBATCH && plan->mode == RUN_INCREMENTAL)
-		run_complete_plan(plan, true);
-	if (!is_as_planned(run, plan))
-		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				errmsg("the model or its target changed between two batches"),
-				errhint("Run it again."));
-
-	batch->rows = materialize(plan, &run->warnings);
+	pass.plan = plan_begin(&batch->model, &request);
+	if (!pass.plan->feed_routine->has_batches || pass.plan->mode != RUN_INCREMENTAL)
+		report_change();
+	pass_run(&pass);
 	if (request.concessions.long_values)
-		long_values_index(batch->model.target, &plan->job.indexes);
+		long_values_index(batch->model.target, &pass.job.indexes);
+	batch->rows = pass.outcome.rows;
 	SPI_finish();
 }
 
@@ -250,4 +261,41 @@ run_join(Run *run, const Run *part)
 	if (part->failed_count > 0)
 		count_failure(run, part->first_failed_number, part->first_failure->sqlerrcode,
 					  part->first_failure->message, part->first_failure->detail);
+}
+
+static int64
+count_rows_in_windows(const Run *run, const Model *model)
+{
+	TupleDesc columns = sql_table_columns(model->target);
+	int event_time = columns_resolve(columns, model->event_time, "event_time");
+	WindowSet *windows = window_set_create(run->calendar);
+
+	for (int i = run->batch_count - 1; i >= 0; i--)
+		window_set_add_window(windows, run->pending[i].window);
+	return pg_strtoint64(sql_first_value(
+		psprintf("SELECT pg_catalog.count(*) FROM %s WHERE %s", sql_relation_name(model->target),
+				 window_set_condition(windows, sql_column(NULL, columns, event_time)))));
+}
+
+/*
+ * A batch takes its keys from any other window, as it must for a row whose time has moved.  Whether
+ * the query still has the key there is known only for the windows that the same run has loaded:
+ * those then end up with fewer rows than their batches had.
+ */
+void
+batch_keys_check(Run *run, const Model *model)
+{
+	RowCounts rows = run->result.record.rows;
+	int64 lost;
+
+	if (run->batch_count < 2 || run->failed_count > 0 || model->progress.built_key == NIL)
+		return;
+	lost = rows.inserted + rows.updated + rows.unchanged - count_rows_in_windows(run, model);
+	if (lost > 0)
+		warnings_add(
+			&run->warnings,
+			psprintf("rows whose unique_key is also in a later window were replaced: " INT64_FORMAT,
+					 lost),
+			"Unless they moved during the run, the query has duplicate keys, and a full refresh "
+			"will fail. Remove them, or add the event time to the key.");
 }

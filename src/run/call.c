@@ -10,8 +10,8 @@
 #include "base/attempt.h"
 #include "base/text.h"
 #include "model/names.h"
+#include "plan/resolve.h"
 #include "run/call.h"
-#include "run/resolve.h"
 
 /* How a message starts that already names its model. */
 #define MODEL_PREFIX "model \""

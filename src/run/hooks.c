@@ -17,6 +17,7 @@
 #include "base/citus.h"
 #include "base/sql.h"
 #include "base/text.h"
+#include "model/access.h"
 #include "model/settings.h"
 #include "run/hooks.h"
 #include "target/hook_objects.h"
@@ -202,13 +203,13 @@ hooks_repeat_settings(Model *model, const char *statements)
 }
 
 const char *
-hooks_run_before(const RunPlan *plan, bool spans_commits)
+hooks_run_before(const RunPlan *plan, Model *model, bool spans_commits)
 {
 	const List *statements = hooks_before(plan);
 	List *pinned = statements != NIL ? settings_sample() : NIL;
 	const char *changed;
 
-	run_hooks(plan->model, statements, "pre_hook", plan->mode == RUN_INCREMENTAL);
+	run_hooks(model, statements, "pre_hook", plan->mode == RUN_INCREMENTAL);
 
 	/* Marks and windows are stored under these. */
 	changed = settings_find_changed(pinned);
@@ -221,7 +222,7 @@ hooks_run_before(const RunPlan *plan, bool spans_commits)
 }
 
 void
-hooks_run_after(const RunPlan *plan, bool is_incremental)
+hooks_run_after(const RunPlan *plan, Model *model, bool is_incremental)
 {
-	run_hooks(plan->model, hooks_after(plan, is_incremental), "post_hook", is_incremental);
+	run_hooks(model, hooks_after(plan, is_incremental), "post_hook", is_incremental);
 }

@@ -1,133 +1,115 @@
 /*
  * run.c
- *	  One run of one model.
+ *	  One run of one model, from its lock to its record.
  *
- * This file owns the order of a run:
+ * A run locks the model and its target (model/access.c), becomes the owner, and begins a plan. Then
+ * it makes a pass (pass.c), runs the post-hooks, and stores the progress with the run's record.  If
+ * the feed has batches, the first pass only readies the target, and each batch gets one of its own
+ * (batch_loop.c).
  *
- * 1. Lock the model and its target (access.c), become the owner (settings.c), and find the options.
- * 2. Run the pre-hooks (hooks.c).
- * 3. Lock the target for writing: RowExclusiveLock, or ShareRowExclusiveLock for a rebuild.
- *	  Neither blocks a reader.
- * 4. Render and analyse the SELECT, which locks the sources (plan.c).  Plan the columns (schema.c),
- *	  any windows (batches.c) and the writing (strategy.c).
- * 5. Carry it out (materialize.c): sample the open transactions and take the snapshot, read, change
- *	  the columns, write, test, and advance the progress.  See to indexes and grants (fittings.c).
- * 6. Run the post-hooks, and store the progress with the run's record.
- *
- * All of it is one subtransaction.  If that fails, the record is stored by the build that the run
- * is part of, or else by a worker (failure.c).
- *
- * For a microbatch model, step 5 reads no rows and only readies the target.  Steps 3 to 5 are then
- * repeated for each window (batch_loop.c).  A full refresh is never split up.
+ * A run is taken in steps, between which a build commits.  Each step is one subtransaction.  If
+ *that fails, the record is stored by the build, or else by a worker (failure.c).
  */
 #include "postgres.h"
 
 #include "executor/spi.h"
 #include "miscadmin.h"
+#include "run/batch_loop.h"
 #include "storage/lmgr.h"
 
 #include "base/attempt.h"
 #include "base/config.h"
 #include "base/text.h"
 #include "catalog/locks.h"
+#include "feed/consumers.h"
 #include "model/settings.h"
-#include "run/batches.h"
+#include "plan/placement.h"
+#include "plan/planner.h"
 #include "run/call.h"
 #include "run/failure.h"
-#include "run/fittings.h"
 #include "run/hooks.h"
-#include "run/intake.h"
-#include "run/materialize.h"
-#include "run/membership.h"
-#include "run/placement.h"
-#include "run/schema.h"
+#include "run/pass.h"
 #include "run/state.h"
-#include "run/strategy.h"
 #include "run/tests.h"
 #include "target/long_values.h"
 #include "target/partitions.h"
 #include "target/table.h"
-#include "target/watch.h"
 
 #define MAX_TRIES 100
 #define RETRY_HINT "incmodel.batches shows each failure. The next run tries those batches again."
 
-/* Taken before the write is planned, so that no trigger or index can be added in between. */
+static const char *
+keep_text(const Run *run, const char *text)
+{
+	return text != NULL ? MemoryContextStrdup(run->context, text) : NULL;
+}
+
+/* If the pass fails after this, its record still says what was tried. */
 static void
-lock_for_writing(const RunPlan *plan, bool will_write)
+record_plan(Pass *pass)
 {
-	if (will_write && plan->mode != RUN_INITIAL && plan->options->materialized != MATERIALIZED_VIEW)
-		LockRelationOid(plan->model->target,
-						plan->mode == RUN_INCREMENTAL ? RowExclusiveLock : ShareRowExclusiveLock);
+	Run *run = pass->state;
+	const RunPlan *plan = pass->plan;
+	bool rebuilds = plan_replaces_table(plan) ||
+					(OidIsValid(plan->obsolete_target) && plan->request->full_refresh);
+
+	run->result.record.mode = plan_mode_name(rebuilds ? RUN_FULL_REFRESH : plan->mode);
+	run->result.record.read_from = keep_text(run, plan->feed->read_from);
+	run->hook_settings = keep_text(run, pass->hook_settings);
 }
 
-void
-run_complete_plan(RunPlan *plan, bool will_write)
+static void
+make_first_pass(Run *run, Pass *pass)
 {
-	lock_for_writing(plan, will_write);
-
-	/* This may turn the run into a full refresh. */
-	schema_analyze_and_plan(plan);
-	lock_for_writing(plan, will_write);
-
-	placement_check_replacement(plan);
-	batches_plan(plan);
-	if (plan->options->materialized != MATERIALIZED_VIEW)
-		strategy_plan(plan);
-	membership_plan(plan);
-}
-
-/* Returns the plan that it carried out. */
-static RunPlan *
-start(Run *run, RunPlan *plan)
-{
-	Model *model = plan->model;
-	RunRecord *record = &run->result.record;
-	const char *read_from;
-	const char *settings;
+	Model *model = pass->outcome.model;
 	TimestampTz old_horizon;
 
-	record->mode = plan_mode_name(plan->mode);
+	run->result.record.mode = plan_mode_name(pass->plan->mode);
 	run->forbids_null_keys = model->progress.identity_columns != NIL;
-	if (plan->moves_to.name != NULL)
-	{
-		fittings_move(plan);
-		plan = plan_begin(model, plan->request);
-	}
-	placement_check_progress(plan);
-	intake_before_hooks(plan);
-	settings =
-		hooks_run_before(plan, run->commits && plan->options->strategy == STRATEGY_MICROBATCH);
-	run->hook_settings = settings != NULL ? MemoryContextStrdup(run->context, settings) : NULL;
-	run_complete_plan(plan, true);
-	record->mode = plan_mode_name(plan_replaces_table(plan) || (OidIsValid(plan->obsolete_target) &&
-																plan->request->full_refresh)
-									  ? RUN_FULL_REFRESH
-									  : plan->mode);
-	read_from = plan_read_from(plan);
-	record->read_from = read_from != NULL ? MemoryContextStrdup(run->context, read_from) : NULL;
+	pass->commits_batches = run->commits;
+	pass->planned = record_plan;
+	pass->state = run;
+	pass_run(pass);
+	run->result.record.rows = pass->outcome.rows;
 
-	old_horizon = model->progress.horizon;
-	if (plan->built_before != NULL && !plan->was_accumulating && plan->tracking == NULL)
-		watch_end(model->target);
-	membership_apply(plan);
-	batches_begin(plan, &run->warnings);
-	fittings_prepare(plan);
-	record->rows = materialize(plan, &run->warnings);
-	fittings_finish(plan, &run->warnings);
-	membership_warn(plan, &run->warnings);
-	membership_end(plan->former_consumers);
-	if (plan->batches.due != NULL && !plan->batches.reads_windows)
+	/* The horizon moves only once every batch is loaded. */
+	old_horizon = pass->plan->progress.horizon;
+	if (pass->plan->feed->batches != NULL)
 	{
-		batch_loop_begin(run, plan);
+		batch_loop_begin(run, pass->plan, model->target);
 		run->horizon = model->progress.horizon;
 		model->progress.horizon = old_horizon;
 	}
 
 	/* A batch or a hook may refer to the target, which may be new. */
-	if (run->batch_count > 0 || plan->options->post_hooks != NIL)
+	if (run->batch_count > 0 || pass->plan->options->post_hooks != NIL)
 		catalog_update_progress(model, false);
-	return plan;
+}
+
+static void
+install_capture(void *state)
+{
+	Pass *pass = state;
+
+	pass->outcome.has_changed_capture =
+		consumers_join(consumers_copy(plan_complete(pass->plan, true)->feed->consumers), true);
+}
+
+/*
+ * Installing a capture blocks the source's writers until commit, so that should come before any row
+ * is read.  If it fails, say for a table that a pre-hook creates, the pass will see to it.  Returns
+ * whether something was done, which is to be committed before going on.
+ */
+static bool
+prepare_capture(Run *run, const RunPlan *plan)
+{
+	Pass pass = {plan};
+
+	if (!run->may_commit_capture || !plan->options->enabled || !plan->feed_routine->captures)
+		return false;
+	run->may_commit_capture = attempt_unless_interrupted(install_capture, &pass) == NULL &&
+							  pass.outcome.has_changed_capture;
+	return run->may_commit_capture;
 }
 
 static bool
@@ -174,19 +156,12 @@ conclude_with_failures(Run *run, const Model *model)
 	log_run(run, is_total ? "error" : "partial", incmodel_keep_runs);
 }
 
-/* So that consumers of changes, and targets that may get foreign partitions, notice an emptying. */
+/* The pass has no plan if the run began in an earlier step. */
 static void
-note_whether_target_has_rows(Model *model, const RunPlan *plan)
+conclude(Run *run, Pass *pass)
 {
-	model->progress.has_rows =
-		((plan != NULL && intake_applies(plan)) || partitions_divide(model->target)) &&
-		!target_is_empty(model->target);
-}
-
-/* "plan" is NULL if the run began in an earlier step. */
-static void
-conclude(Run *run, Model *model, RunPlan *plan)
-{
+	const RunPlan *plan = pass->plan;
+	Model *model = pass->outcome.model;
 	Progress *progress = &model->progress;
 
 	batch_keys_check(run, model);
@@ -195,11 +170,16 @@ conclude(Run *run, Model *model, RunPlan *plan)
 			plan != NULL ? plan
 						 : plan_begin(model, &(RunRequest){.vars = run->request.vars,
 														   .invocation = run->request.invocation}),
-			text_equal(run->result.record.mode, plan_mode_name(RUN_INCREMENTAL)));
-	note_whether_target_has_rows(model, plan);
+			model, text_equal(run->result.record.mode, plan_mode_name(RUN_INCREMENTAL)));
 
-	if (plan != NULL)
-		intake_conclude(plan);
+	/*
+	 * Consumers of changes, and targets that may get foreign partitions, must notice an emptying.
+	 */
+	progress->has_rows =
+		((plan != NULL && plan->feed_routine->captures) || partitions_divide(model->target)) &&
+		!target_is_empty(model->target);
+	if (plan != NULL && plan->feed_routine->conclude != NULL)
+		plan->feed_routine->conclude(plan, &pass->outcome);
 	if (run->failed_count > 0)
 	{
 		conclude_with_failures(run, model);
@@ -208,7 +188,7 @@ conclude(Run *run, Model *model, RunPlan *plan)
 
 	if (run->batch_count > 0)
 		progress->horizon = Max(progress->horizon, run->horizon);
-	if (run->batch_count == 0 || !plan_has_bounds(&run->request))
+	if (run->batch_count == 0 || !REQUEST_HAS_BOUNDS(&run->request))
 		progress->refreshed_at = Max(progress->refreshed_at, run->request.invocation.started_at);
 	catalog_update_progress(model, true);
 	log_run(run, "success", incmodel_keep_runs);
@@ -279,7 +259,7 @@ late_tests_step(Call *call, void *state)
 {
 	Run *run = state;
 	RoleSwitch caller;
-	RunPlan *plan = plan_enter(open_model(call, run), &run->request, &caller);
+	const RunPlan *plan = plan_enter(open_model(call, run), &run->request, &caller);
 
 	tests_report(tests_run_all(plan), &run->warnings);
 	settings_leave(caller);
@@ -292,7 +272,7 @@ run_step(Call *call, void *state)
 {
 	Run *run = state;
 	Model *model = open_model(call, run);
-	RunPlan *plan = NULL;
+	Pass pass = {.outcome = {model, &run->warnings}};
 	RoleSwitch caller;
 
 	if (run->batch_count > 0)
@@ -306,14 +286,14 @@ run_step(Call *call, void *state)
 		return;
 	else
 	{
-		plan = plan_enter(model, &run->request, &caller);
-		if (run_prepare_capture(run, plan))
+		pass.plan = plan_enter(model, &run->request, &caller);
+		if (prepare_capture(run, pass.plan))
 		{
 			settings_leave(caller);
 			return;
 		}
-		if (plan->options->enabled)
-			plan = start(run, plan);
+		if (pass.plan->options->enabled)
+			make_first_pass(run, &pass);
 		else
 		{
 			warnings_add(&run->warnings, "it is not run, because option enabled is false",
@@ -330,7 +310,7 @@ run_step(Call *call, void *state)
 	run->had_rows = run->commits && run->batch_count > 0 && !target_is_empty(model->target);
 	run->is_over |= run->is_part;
 	if (run->pending_count == 0 && !run->is_over)
-		conclude(run, model, plan);
+		conclude(run, &pass);
 	settings_leave(caller);
 }
 
@@ -403,9 +383,9 @@ capture_step(Call *call, void *state)
 {
 	Run *run = state;
 	RoleSwitch caller;
-	RunPlan *plan = plan_enter(open_model(call, run), &run->request, &caller);
+	const RunPlan *plan = plan_enter(open_model(call, run), &run->request, &caller);
 
-	run->is_over = !run_prepare_capture(run, plan);
+	run->is_over = !prepare_capture(run, plan);
 	settings_leave(caller);
 }
 

@@ -6,7 +6,7 @@
 #define INCMODEL_RUN_RUN_H
 
 #include "catalog/runs.h"
-#include "run/plan.h"
+#include "plan/plan.h"
 
 typedef struct RunResult
 {

@@ -44,20 +44,4 @@ struct Run
 	int first_failed_number;
 };
 
-/* In run.c: plans all but the options and the mode, and locks what it will write. */
-extern void run_complete_plan(RunPlan *plan, bool will_write);
-
-/* In prepare.c: returns whether it did something, which is to be committed before going on. */
-extern bool run_prepare_capture(Run *run, const RunPlan *plan);
-
-/* In batch_loop.c */
-extern void batch_loop_begin(Run *run, const RunPlan *plan);
-extern void batch_loop_next(Run *run, const Model *model);
-
-/* The error that sums up the failed batches, of which there must be some. */
-extern ErrorData *batch_loop_failure(const Run *run, const char *hint);
-
-/* In batch_keys.c: warns of keys that were in two windows.  For after the last batch. */
-extern void batch_keys_check(Run *run, const Model *model);
-
 #endif

@@ -20,6 +20,7 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "model/columns.h"
+#include "plan/planner.h"
 #include "run/tests.h"
 #include "target/table.h"
 #include "write/key.h"
@@ -85,25 +86,14 @@ has_rules(Oid table)
 	return result;
 }
 
-void
-tests_plan(RunPlan *plan)
+/* A rule can write rows that no statement returns, and a backfill writes some twice. */
+Spool *
+tests_begin_spool(const RunPlan *plan)
 {
-	WriteJob *job = &plan->job;
-	ListCell *cell;
-
-	foreach(cell, plan->options->declared.tests)
-	{
-		const DataTest *test = lfirst(cell);
-		int column = test->column ? columns_resolve(plan->table, test->column, "test") : NO_COLUMN;
-
-		if (test->kind == TEST_UNIQUE && plan->options->materialized == MATERIALIZED_INCREMENTAL)
-			job->indexes.ranges = list_append_unique_int(job->indexes.ranges, column + 1);
-	}
-
-	/* A rule can write rows that no statement returns, and a backfill writes some twice. */
-	if (plan->options->declared.tests != NIL && plan->mode == RUN_INCREMENTAL &&
-		job->backfill.columns == NIL && !has_rules(job->target))
-		job->written = spool_begin(plan->table);
+	if (plan->options->declared.tests == NIL || plan->mode != RUN_INCREMENTAL ||
+		plan->job.backfill.columns != NIL || has_rules(plan->job.target))
+		return NULL;
+	return spool_begin(plan->table);
 }
 
 static bool
@@ -450,12 +440,11 @@ tests_run(const RunPlan *plan, Oid rows, Spool *written)
 }
 
 List *
-tests_run_all(RunPlan *plan)
+tests_run_all(const RunPlan *plan)
 {
 	if (!plan->options->is_ephemeral)
 		return tests_run(plan, plan->model->target, NULL);
-	plan_analyze(plan);
-	return tests_run(plan, InvalidOid, NULL);
+	return tests_run(plan_select_only(plan), InvalidOid, NULL);
 }
 
 static char *

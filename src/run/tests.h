@@ -6,7 +6,7 @@
 #define INCMODEL_RUN_TESTS_H
 
 #include "base/warnings.h"
-#include "run/plan.h"
+#include "plan/plan.h"
 
 typedef struct TestResult
 {
@@ -19,8 +19,8 @@ typedef struct TestResult
 /* Raises for SQL in a test that is not well formed.  Looks at no table. */
 extern void tests_check_syntax(const Declarations *declared);
 
-/* Has the plan's job keep the rows that it writes, and the indexes, that the tests need. */
-extern void tests_plan(RunPlan *plan);
+/* Somewhere to keep the rows that the job writes, or NULL if the tests need all rows or none. */
+extern Spool *tests_begin_spool(const RunPlan *plan);
 
 /* Could a test's own SQL read the target?  Then new storage cannot stand in for that. */
 extern bool tests_may_read_target(const RunPlan *plan);
@@ -35,7 +35,7 @@ extern bool tests_compare_rows(const RunPlan *plan);
 extern List *tests_run(const RunPlan *plan, Oid rows, Spool *written);
 
 /* The same for all rows of a model that is not being run. */
-extern List *tests_run_all(RunPlan *plan);
+extern List *tests_run_all(const RunPlan *plan);
 
 /* Raises if a test failed, and warns of those that only warn. */
 extern void tests_report(const List *results, Warnings *warnings);

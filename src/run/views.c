@@ -16,19 +16,19 @@
 #include "base/text.h"
 #include "model/access.h"
 #include "model/settings.h"
-#include "run/schema.h"
+#include "plan/planner.h"
 #include "run/tests.h"
 #include "run/views.h"
 #include "target/changes.h"
+#include "target/recreate.h"
 #include "target/table.h"
-#include "target/trappings.h"
 #include "target/view.h"
 
 typedef struct SetAside
 {
 	Model *model;
 	ModelName name;
-	List *trappings;
+	List *saved;
 	Jsonb *vars;
 } SetAside;
 
@@ -102,7 +102,7 @@ views_set_aside(const List *models)
 		view->name = names_of_target(view->model);
 
 		previous = settings_enter(view->model);
-		view->trappings = trappings_save(view->model->target);
+		view->saved = recreate_save(view->model->target);
 		target_drop(view->model->target);
 		settings_leave(previous);
 
@@ -127,12 +127,12 @@ restore_as_registered(void *state)
 	SetAside *view = state;
 	RunRequest request = {.vars = view->vars};
 	Warnings warnings = {view->model->name, .hides_details = true};
-	RunPlan *plan = plan_begin(view->model, &request);
+	const RunPlan *plan = plan_begin(view->model, &request);
 
 	if (plan->options->materialized != MATERIALIZED_VIEW)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("it is no longer registered as a view"));
-	schema_analyze_and_plan(plan);
+	plan = plan_complete(plan, false);
 	view_store(view->model, view->name, plan->select);
 	tests_report(tests_run(plan, view->model->target, NULL), &warnings);
 }
@@ -147,7 +147,7 @@ restore(SetAside *view)
 		attempt_unless_interrupted(restore_as_built, view) != NULL)
 		error = attempt_unless_interrupted(restore_as_registered, view);
 	if (error == NULL)
-		trappings_restore(view->model->target, view->trappings);
+		recreate_restore(view->model->target, view->saved);
 	settings_leave(previous);
 	return error;
 }

@@ -5,7 +5,7 @@
 #ifndef INCMODEL_RUN_VIEWS_H
 #define INCMODEL_RUN_VIEWS_H
 
-#include "run/plan.h"
+#include "plan/plan.h"
 
 /*
  * The Model of each view that the plan's changes would break, directly or not, those that nothing

@@ -21,8 +21,8 @@
 #include "base/sql.h"
 #include "target/identity.h"
 #include "target/partitions.h"
+#include "target/recreate.h"
 #include "target/table.h"
-#include "target/trappings.h"
 
 bool
 partitions_divide(Oid target)
@@ -140,7 +140,7 @@ add_partition(Oid target, const char *label, const char *bounds)
 	identity_set_full(get_relname_relid(name, schema));
 
 	/* Default privileges would be a way around the target's own grants and policies. */
-	trappings_restore(get_relname_relid(name, schema), NIL);
+	recreate_restore(get_relname_relid(name, schema), NIL);
 	sql_execute(psprintf("ALTER TABLE %s ATTACH PARTITION %s %s", sql_relation_name(target),
 						 qualified, bounds));
 }
@@ -177,7 +177,7 @@ cover_window(Oid target, Calendar calendar, Window window)
 
 /* A list of Window.  Existing partitions may have other bounds, and cover a part of a slice. */
 static List *
-find_uncovered(Oid target, const Slices *needed)
+find_uncovered(Oid target, const WindowSet *needed)
 {
 	List *gaps = find_gaps(target, needed->calendar);
 	List *uncovered = NIL;
@@ -186,7 +186,7 @@ find_uncovered(Oid target, const Slices *needed)
 
 	foreach(member, needed->members)
 	{
-		Window window = ((Slice *) lfirst(member))->window;
+		Window window = ((WindowCount *) lfirst(member))->window;
 
 		CHECK_FOR_INTERRUPTS();
 		foreach(cell, gaps)
@@ -204,18 +204,18 @@ find_uncovered(Oid target, const Slices *needed)
 
 /* No range holds NULL or infinity. */
 static bool
-lacks_default(Oid target, const Slices *needed)
+lacks_default(Oid target, const WindowSet *needed)
 {
-	bool needs_default = needed->null_slice != NULL;
+	bool needs_default = needed->of_null != NULL;
 	ListCell *cell;
 
 	foreach(cell, needed->members)
-		needs_default |= TIMESTAMP_NOT_FINITE(((Slice *) lfirst(cell))->window.start);
+		needs_default |= TIMESTAMP_NOT_FINITE(((WindowCount *) lfirst(cell))->window.start);
 	return needs_default && !OidIsValid(get_default_partition_oid(target));
 }
 
 void
-partitions_cover(Oid target, const Slices *needed)
+partitions_cover(Oid target, const WindowSet *needed)
 {
 	ListCell *cell;
 

@@ -7,7 +7,7 @@
 
 #include "storage/lockdefs.h"
 
-#include "base/slices.h"
+#include "base/window_set.h"
 
 /* Is the target partitioned, however few partitions it has? */
 extern bool partitions_divide(Oid target);
@@ -28,7 +28,7 @@ extern bool partitions_depend_at_any_level(Oid target, AttrNumber column);
 /*
  * Gives each slice of that column a place.  Blocks no reader, unless there is a default partition.
  */
-extern void partitions_cover(Oid target, const Slices *needed);
+extern void partitions_cover(Oid target, const WindowSet *needed);
 
 /* Returns the number of rows that they held. */
 extern int64 partitions_drop_all(Oid target);

@@ -88,13 +88,13 @@ begin_sort(Candidates *candidates)
 		AllocSetContextCreate(CurrentMemoryContext, "incmodel comparisons", ALLOCSET_SMALL_SIZES);
 }
 
-static Slice *
-slice_of(Slices *slices, TupleTableSlot *row, int column)
+static WindowCount *
+slice_of(WindowSet *slices, TupleTableSlot *row, int column)
 {
 	bool isnull;
 	Datum value = slot_getattr(row, column + 1, &isnull);
 
-	return slices_add(slices, value, isnull);
+	return window_set_add(slices, value, isnull);
 }
 
 void
@@ -105,8 +105,8 @@ candidates_add(TupleTableSlot *row, void *state)
 
 	if (job->needed_partitions != NULL)
 		(void) slice_of(job->needed_partitions, row, job->partition_by);
-	if (job->policy.overwrites && job->policy.scope == SCOPE_SLICES)
-		slice_of(job->policy.slices, row, job->policy.slice_by)->rows++;
+	if (job->policy.overwrites && job->policy.scope == SCOPE_WINDOWS)
+		slice_of(job->policy.windows, row, job->policy.window_column)->rows++;
 
 	if (candidates->sort != NULL)
 		tuplesort_puttupleslot(candidates->sort, row);

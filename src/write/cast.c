@@ -21,6 +21,7 @@
 #include "target/types.h"
 #include "write/cast.h"
 #include "write/key.h"
+#include "write/write.h"
 
 typedef struct ColumnCast
 {
@@ -214,7 +215,7 @@ cast_rows(const WriteJob *job, TupleDesc output, RowSink next)
 													  TupleDescAttr(layout->columns, i), false));
 
 	/* A value read from the target could point into storage that ALTER TABLE is about to drop. */
-	cast->detoasts = job->column_changes != NIL && job->writer != WRITER_SWAP;
+	cast->detoasts = job->column_changes != NIL && !job->writer->makes_storage;
 	if (job->is_remote)
 		cast->respellings = prepare_respellings(layout->columns);
 	if (cast->columns == NIL && cast->respellings == NIL && !cast->detoasts)

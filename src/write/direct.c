@@ -27,7 +27,7 @@ typedef struct DirectWriter
 	List *all_columns;
 	SortSupportData latest_order;
 
-	/* Slices, and keys with several candidates, are compared all at once, at the end. */
+	/* WindowSet, and keys with several candidates, are compared all at once, at the end. */
 	RowDiff *group_diff;
 	Spool *group_rows;
 } DirectWriter;
@@ -177,10 +177,10 @@ begin_groups(DirectWriter *writer)
 static bool
 is_in_slices(const WritePolicy *policy, const Leaf *leaf, TupleTableSlot *stored)
 {
-	int i = policy->scope == SCOPE_SLICES ? stored_index(leaf, policy->slice_by) : NO_COLUMN;
+	int i = policy->scope == SCOPE_WINDOWS ? stored_index(leaf, policy->window_column) : NO_COLUMN;
 
 	return i != NO_COLUMN &&
-		   slices_contain(policy->slices, stored->tts_values[i], stored->tts_isnull[i]);
+		   window_set_contain(policy->windows, stored->tts_values[i], stored->tts_isnull[i]);
 }
 
 static void
@@ -188,7 +188,7 @@ add_to_group(DirectWriter *writer, const Candidate *candidate)
 {
 	const WritePolicy *policy = &writer->job->policy;
 	KeyRows rows = rows_of_key(writer, candidate);
-	bool is_alone = policy->scope == SCOPE_SLICES && diff_stored_count(writer->group_diff) == 0;
+	bool is_alone = policy->scope == SCOPE_WINDOWS && diff_stored_count(writer->group_diff) == 0;
 	TupleTableSlot *stored;
 
 	if (writer->group_diff == NULL)
@@ -270,13 +270,14 @@ direct_write(const WriteJob *job, Candidates *candidates, RowCounts *counts)
 						   .all_columns = sql_first_columns(columns->natts)};
 	const Candidate *candidate;
 
-	if (policy->scope == SCOPE_SLICES)
+	if (policy->scope == SCOPE_WINDOWS)
 	{
 		begin_groups(&writer);
 		diff_allow_taking(writer.group_diff);
 		diff_add_stored_where(
 			writer.group_diff, job->target,
-			slices_condition(policy->slices, sql_column(NULL, columns, policy->slice_by)), true);
+			window_set_condition(policy->windows, sql_column(NULL, columns, policy->window_column)),
+			true);
 	}
 	else if (candidates_collected(candidates) == 0)
 		return;
@@ -301,35 +302,34 @@ direct_write(const WriteJob *job, Candidates *candidates, RowCounts *counts)
 	MemoryContextDelete(writer.row_context);
 }
 
-typedef struct Stream
+typedef struct Pipe
 {
 	HeapWriter *heap;
 	Overlap *overlap;
 	Candidates *doubtful;
-} Stream;
+} Pipe;
 
 static void
-stream_row(TupleTableSlot *row, void *state)
+pipe_row(TupleTableSlot *row, void *state)
 {
-	Stream *stream = state;
+	Pipe *piping = state;
 
-	if (stream->overlap == NULL || reread_is_new(stream->overlap, row))
-		heap_writer_insert(stream->heap, row);
+	if (piping->overlap == NULL || reread_is_new(piping->overlap, row))
+		heap_writer_insert(piping->heap, row);
 	else
-		candidates_add(row, stream->doubtful);
+		candidates_add(row, piping->doubtful);
 }
 
 Candidates *
-direct_stream(const WriteJob *job, Overlap *overlap, RowSource produce, void *source,
-			  RowCounts *counts)
+direct_pipe(const WriteJob *job, Overlap *overlap, RowSource produce, void *source,
+			RowCounts *counts)
 {
 	Relation target = table_open(job->target, NoLock);
-	Stream stream = {heap_writer_begin(target, NULL, job, 1, counts), overlap,
-					 candidates_begin(job)};
-	RowSink sink = cast_rows(job, job->layout->columns, (RowSink){stream_row, &stream});
+	Pipe piping = {heap_writer_begin(target, NULL, job, 1, counts), overlap, candidates_begin(job)};
+	RowSink sink = cast_rows(job, job->layout->columns, (RowSink){pipe_row, &piping});
 
-	produce(source, heap_writer_is_parallel_safe(stream.heap), sink.callback, sink.state);
-	heap_writer_end(stream.heap);
+	produce(source, heap_writer_is_parallel_safe(piping.heap), sink.callback, sink.state);
+	heap_writer_end(piping.heap);
 	table_close(target, NoLock);
-	return stream.doubtful;
+	return piping.doubtful;
 }

@@ -14,7 +14,7 @@ extern void direct_write(const WriteJob *job, Candidates *candidates, RowCounts 
  * Runs an append's query, and inserts at once the rows that are surely new: all of them, without
  * an "overlap".  Returns the others.
  */
-extern Candidates *direct_stream(const WriteJob *job, Overlap *overlap, RowSource produce,
-								 void *source, RowCounts *counts);
+extern Candidates *direct_pipe(const WriteJob *job, Overlap *overlap, RowSource produce,
+							   void *source, RowCounts *counts);
 
 #endif

@@ -5,9 +5,9 @@
 #ifndef INCMODEL_WRITE_JOB_H
 #define INCMODEL_WRITE_JOB_H
 
-#include "base/slices.h"
 #include "base/spool.h"
 #include "base/warnings.h"
+#include "base/window_set.h"
 #include "target/constraints.h"
 #include "target/identity.h"
 #include "target/indexes.h"
@@ -24,7 +24,7 @@ typedef enum WriteScope
 {
 	SCOPE_NOTHING,
 	SCOPE_KEYS,
-	SCOPE_SLICES, /* of time; and their keys, if they have one */
+	SCOPE_WINDOWS, /* of time; and their keys, if they have one */
 	SCOPE_EVERYTHING,
 } WriteScope;
 
@@ -45,10 +45,10 @@ typedef struct WritePolicy
 	const char *condition; /* SQL on DEST_ALIAS that narrows SCOPE_EVERYTHING, or NULL */
 
 	/*
-	 * For SCOPE_SLICES: a microbatch's window, or an overwrite's partitions, which its rows add to
+	 * For SCOPE_WINDOWS: a microbatch's window, or an overwrite's partitions, which its rows add to
 	 */
-	int slice_by;
-	Slices *slices;
+	int window_column;
+	WindowSet *windows;
 
 	/* For insert_overwrite */
 	bool overwrites;
@@ -64,13 +64,6 @@ typedef struct WritePolicy
 	List *overlooked;
 } WritePolicy;
 
-typedef enum WriterKind
-{
-	WRITER_SQL,
-	WRITER_DIRECT,
-	WRITER_SWAP,
-} WriterKind;
-
 /* Columns are indexes into the layout. */
 typedef struct BackfillPolicy
 {
@@ -82,15 +75,15 @@ typedef struct BackfillPolicy
 typedef struct WriteJob
 {
 	Oid target;
-	bool target_is_new; /* created by this run, and so its own new storage */
-	bool is_unlogged;	/* new storage is to be */
-	bool is_tracked;	/* most rows are right already, so only the difference is written */
+	bool target_is_new;		/* created by this run, and so its own new storage */
+	bool is_unlogged;		/* new storage is to be */
+	bool writes_difference; /* most rows are right already, so only the difference is written */
 	bool is_partitioned;
 	bool is_remote;				  /* it has rows on other servers: see remote.h */
 	bool has_new_partitions_only; /* any that it has are dropped, and the new ones loaded in bulk */
 	bool checks_stored_keys;	  /* no unique index vouches for them, and no earlier run either */
 	int partition_by;
-	Slices *needed_partitions; /* the candidates add to it; NULL if none are to be made */
+	WindowSet *needed_partitions; /* the candidates add to it; NULL if none are to be made */
 	RowLayout *layout;
 	WritePolicy policy;
 	List *column_changes; /* ColumnChange, to make before any row is written */
@@ -101,8 +94,8 @@ typedef struct WriteJob
 	IdentityPolicy identity;
 	Warnings *warnings;
 	Spool *written; /* if set, gets the rows inserted or updated, as the table has them */
-	WriterKind writer;
-	bool may_stream; /* the query cannot see rows that are written while it runs */
+	const struct Writer *writer;
+	bool may_pipe; /* the query cannot see rows that are written while it runs */
 } WriteJob;
 
 #endif

@@ -43,7 +43,7 @@ struct Remote
 };
 
 /* Work on the chunks of one spool. */
-typedef struct Errand
+typedef struct ChunkWork
 {
 	Remote *remote;
 	const List *columns; /* that find the rows */
@@ -52,7 +52,7 @@ typedef struct Errand
 	const char *same_key;
 	Spool *deleted;
 	int64 count;
-} Errand;
+} ChunkWork;
 
 Remote *
 remote_begin(const WriteJob *job)
@@ -106,15 +106,15 @@ remote_stored_rows(const WriteJob *job)
 }
 
 static char *
-match_chunk(const Errand *errand, const Chunk *chunk)
+match_chunk(const ChunkWork *work, const Chunk *chunk)
 {
 	List *expressions = NIL;
 	ListCell *cell;
 
-	foreach(cell, errand->columns)
+	foreach(cell, work->columns)
 		expressions =
-			lappend(expressions, sql_column(DEST_ALIAS, errand->remote->columns, lfirst_int(cell)));
-	return literals_match(chunk, errand->columns, expressions);
+			lappend(expressions, sql_column(DEST_ALIAS, work->remote->columns, lfirst_int(cell)));
+	return literals_match(chunk, work->columns, expressions);
 }
 
 /* Copying */
@@ -154,17 +154,17 @@ remote_copy_where(Remote *remote, const char *condition)
 static void
 copy_chunk(const Chunk *chunk, void *state)
 {
-	const Errand *errand = state;
+	const ChunkWork *work = state;
 
-	remote_copy_where(errand->remote,
-					  psprintf("%s AND %s", match_chunk(errand, chunk), errand->condition));
+	remote_copy_where(work->remote,
+					  psprintf("%s AND %s", match_chunk(work, chunk), work->condition));
 }
 
 static void
 copy_keys(Remote *remote, const char *candidates, const List *key, const char *condition)
 {
 	TupleDesc desc = remote->job->layout->columns;
-	Errand errand = {remote, key, condition};
+	ChunkWork work = {remote, key, condition};
 	List *items = NIL;
 	Spool *keys;
 
@@ -172,7 +172,7 @@ copy_keys(Remote *remote, const char *candidates, const List *key, const char *c
 		items = lappend(items, list_member_int(key, i) ? sql_column(NULL, desc, i) : "NULL");
 	keys = spool_query(desc, psprintf("SELECT %s FROM %s GROUP BY %s", text_join(items, ", "),
 									  candidates, sql_columns(NULL, desc, key)));
-	literals_for_each_chunk(keys, copy_chunk, &errand);
+	literals_for_each_chunk(keys, copy_chunk, &work);
 	spool_end(keys);
 }
 
@@ -182,9 +182,9 @@ scope_condition(const WriteJob *job)
 {
 	const WritePolicy *policy = &job->policy;
 
-	if (policy->scope == SCOPE_SLICES)
-		return slices_condition(policy->slices,
-								sql_column(DEST_ALIAS, job->layout->columns, policy->slice_by));
+	if (policy->scope == SCOPE_WINDOWS)
+		return window_set_condition(
+			policy->windows, sql_column(DEST_ALIAS, job->layout->columns, policy->window_column));
 	if (policy->scope == SCOPE_EVERYTHING)
 		return policy->condition != NULL ? policy->condition : "true";
 	return NULL;
@@ -249,28 +249,27 @@ check_places_are_unique(const Remote *remote, const char *condition)
 static void
 insert_chunk(const Chunk *chunk, void *state)
 {
-	Errand *errand = state;
+	ChunkWork *work = state;
 
-	errand->count +=
-		written_insert(errand->remote->job, literals_table(chunk, SOURCE_ALIAS), "true");
+	work->count += written_insert(work->remote->job, literals_table(chunk, SOURCE_ALIAS), "true");
 }
 
 static void
 restore_chunk(const Chunk *chunk, void *state)
 {
-	Errand *errand = state;
+	ChunkWork *work = state;
 
-	errand->count += written_restore(errand->remote->job, errand->remote->columns,
-									 literals_table(chunk, SOURCE_ALIAS));
+	work->count += written_restore(work->remote->job, work->remote->columns,
+								   literals_table(chunk, SOURCE_ALIAS));
 }
 
 /* Ends the spool. */
 static int64
-send_rows(Errand *errand, Spool *rows, ChunkCallback callback)
+send_rows(ChunkWork *work, Spool *rows, ChunkCallback callback)
 {
-	literals_for_each_chunk(rows, callback, errand);
+	literals_for_each_chunk(rows, callback, work);
 	spool_end(rows);
-	return errand->count;
+	return work->count;
 }
 
 static bool
@@ -332,15 +331,15 @@ insert_rows(Remote *remote, Spool *rows, ChunkCallback callback)
 {
 	WriteJob job = *remote->job;
 	Remote checking = *remote;
-	Errand errand = {&checking};
+	ChunkWork work = {&checking};
 	TupleTableSlot *row;
 	Spool *stored;
 
 	if (remote->foreign == NIL || has_trigger_before_insert(job.target))
-		return send_rows(&errand, rows, callback);
+		return send_rows(&work, rows, callback);
 	checking.job = &job;
 	job.written = spool_begin(job.layout->table);
-	literals_for_each_chunk(rows, callback, &errand);
+	literals_for_each_chunk(rows, callback, &work);
 
 	spool_rewind(job.written);
 	while (remote->job->written != NULL && (row = spool_next(job.written)) != NULL)
@@ -353,7 +352,7 @@ insert_rows(Remote *remote, Spool *rows, ChunkCallback callback)
 	(void) pair_rows(rows, stored, require_same_values);
 	spool_end(stored);
 	spool_end(rows);
-	return errand.count;
+	return work.count;
 }
 
 static Spool *
@@ -395,20 +394,20 @@ identifying_columns(const Remote *remote)
 }
 
 static void
-delete_where(const Errand *errand, const char *condition)
+delete_where(const ChunkWork *work, const char *condition)
 {
-	const Remote *remote = errand->remote;
+	const Remote *remote = work->remote;
 
 	check_places_are_unique(remote, condition);
-	spool_add_result(errand->deleted,
+	spool_add_result(work->deleted,
 					 psprintf("DELETE FROM %s AS " DEST_ALIAS " WHERE %s RETURNING %s",
 							  remote->target, condition, remote->column_list));
 }
 
 static void
-delete_chunk(const Chunk *chunk, void *errand)
+delete_chunk(const Chunk *chunk, void *work)
 {
-	delete_where(errand, match_chunk(errand, chunk));
+	delete_where(work, match_chunk(work, chunk));
 }
 
 static void
@@ -434,7 +433,7 @@ remote_delete(Remote *remote, const char *condition, RowCounts *counts)
 {
 	const WriteJob *job = remote->job;
 	bool in_bulk;
-	Errand errand = {remote, identifying_columns(remote), .deleted = spool_begin(remote->columns)};
+	ChunkWork work = {remote, identifying_columns(remote), .deleted = spool_begin(remote->columns)};
 	Spool *meant = spool_query(remote->columns,
 							   psprintf("SELECT %s FROM " STORED " AS " DEST_ALIAS " WHERE %s",
 										remote->column_list, condition));
@@ -443,14 +442,14 @@ remote_delete(Remote *remote, const char *condition, RowCounts *counts)
 	in_bulk = meant->count > MANY_ROWS && job->policy.match_columns == NIL &&
 			  !target_is_referenced(job->target);
 	if (in_bulk)
-		errand.columns = job->policy.key;
-	if (in_bulk && errand.columns == NIL)
-		delete_where(&errand, scope_condition(job));
+		work.columns = job->policy.key;
+	if (in_bulk && work.columns == NIL)
+		delete_where(&work, scope_condition(job));
 	else
-		literals_for_each_chunk(meant, delete_chunk, &errand);
-	counts->deleted += errand.deleted->count;
-	counts->inserted += send_rows(&errand, find_bystanders(meant, errand.deleted), restore_chunk);
-	spool_end(errand.deleted);
+		literals_for_each_chunk(meant, delete_chunk, &work);
+	counts->deleted += work.deleted->count;
+	counts->inserted += send_rows(&work, find_bystanders(meant, work.deleted), restore_chunk);
+	spool_end(work.deleted);
 	spool_end(meant);
 }
 
@@ -469,9 +468,9 @@ has_trigger_before_update(Oid partition)
 
 /* A row's new version can take the ctid that a later row of the statement has in its partition. */
 static void
-check_updates_arrived(const Errand *errand, const Chunk *chunk, const char *has_key)
+check_updates_arrived(const ChunkWork *work, const Chunk *chunk, const char *has_key)
 {
-	const Remote *remote = errand->remote;
+	const Remote *remote = work->remote;
 	List *partitions = NIL;
 	ListCell *cell;
 
@@ -484,22 +483,22 @@ check_updates_arrived(const Errand *errand, const Chunk *chunk, const char *has_
 			"WITH " DEST_ALIAS " AS MATERIALIZED (SELECT tableoid, * FROM %s AS " DEST_ALIAS
 			" WHERE %s) SELECT FROM %s WHERE NOT EXISTS (SELECT FROM " DEST_ALIAS
 			" WHERE %s AND NOT (tableoid OPERATOR(pg_catalog.=) ANY ('{%s}') AND %s))",
-			remote->target, has_key, literals_table(chunk, SOURCE_ALIAS), errand->same_key,
-			text_join(partitions, ","), written_differs(remote->job, errand->updated_columns))) > 0)
+			remote->target, has_key, literals_table(chunk, SOURCE_ALIAS), work->same_key,
+			text_join(partitions, ","), written_differs(remote->job, work->updated_columns))) > 0)
 		report_changed_values();
 }
 
 static void
 update_chunk(const Chunk *chunk, void *state)
 {
-	Errand *errand = state;
-	const char *has_key = match_chunk(errand, chunk);
+	ChunkWork *work = state;
+	const char *has_key = match_chunk(work, chunk);
 
-	check_places_are_unique(errand->remote, has_key);
-	errand->count += written_update(errand->remote->job, errand->updated_columns,
-									literals_table(chunk, SOURCE_ALIAS),
-									psprintf("%s AND %s", errand->condition, has_key));
-	check_updates_arrived(errand, chunk, has_key);
+	check_places_are_unique(work->remote, has_key);
+	work->count += written_update(work->remote->job, work->updated_columns,
+								  literals_table(chunk, SOURCE_ALIAS),
+								  psprintf("%s AND %s", work->condition, has_key));
+	check_updates_arrived(work, chunk, has_key);
 }
 
 /* Those of the columns that say in which partition or shard a row belongs. */
@@ -562,15 +561,14 @@ remote_update(Remote *remote, const char *from, const char *same_key, const char
 {
 	const WritePolicy *policy = &remote->job->policy;
 	List *placing = placing_columns(remote->job, policy->update_columns);
-	Errand errand = {remote, policy->match_columns, condition,
-					 list_difference_int(policy->update_columns, placing), same_key};
+	ChunkWork work = {remote, policy->match_columns, condition,
+					  list_difference_int(policy->update_columns, placing), same_key};
 	const char *moves = written_differs(remote->job, placing);
 
-	send_rows(
-		&errand,
-		candidates_where(remote, psprintf("%s, " STORED " AS " DEST_ALIAS, from),
-						 psprintf("%s AND %s AND NOT %s", condition,
-								  written_differs(remote->job, errand.updated_columns), moves)),
-		update_chunk);
-	return errand.count + move_rows(remote, placing, from, psprintf("%s AND %s", condition, moves));
+	send_rows(&work,
+			  candidates_where(remote, psprintf("%s, " STORED " AS " DEST_ALIAS, from),
+							   psprintf("%s AND %s AND NOT %s", condition,
+										written_differs(remote->job, work.updated_columns), moves)),
+			  update_chunk);
+	return work.count + move_rows(remote, placing, from, psprintf("%s AND %s", condition, moves));
 }

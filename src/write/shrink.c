@@ -119,21 +119,21 @@ static void
 check_times(Shrinkage *shrinkage, Snapshot before)
 {
 	const WritePolicy *policy = &shrinkage->job->policy;
-	const char *column = sql_column(NULL, shrinkage->job->layout->columns, policy->slice_by);
+	const char *column = sql_column(NULL, shrinkage->job->layout->columns, policy->window_column);
 	ListCell *cell;
 
-	foreach(cell, slices_list(policy->slices))
+	foreach(cell, window_set_list(policy->windows))
 	{
-		const Slice *slice = lfirst(cell);
+		const WindowCount *slice = lfirst(cell);
 		const char *sql = psprintf("SELECT " INT64_FORMAT
 								   "::pg_catalog.int8, pg_catalog.count(*) FROM %s WHERE %s",
 								   slice->rows, remote_stored_rows(shrinkage->job),
-								   slices_one_condition(policy->slices, slice, column));
+								   window_set_one_condition(policy->windows, slice, column));
 
 		shrinkage->slice = psprintf(
 			"(%s)=(%s)", column,
 			slice->is_null ? "null"
-						   : calendar_format(policy->slices->calendar, slice->window.start));
+						   : calendar_format(policy->windows->calendar, slice->window.start));
 		count_before(shrinkage, sql, NULL, before);
 	}
 }
@@ -143,7 +143,7 @@ shrink_check(const WriteJob *job, Candidates *candidates, Snapshot before)
 {
 	Shrinkage shrinkage = {job, CurrentMemoryContext};
 
-	if (job->policy.scope == SCOPE_SLICES)
+	if (job->policy.scope == SCOPE_WINDOWS)
 		check_times(&shrinkage, before);
 	else
 		check_values(&shrinkage, candidates_key_sizes(candidates), before);

@@ -285,8 +285,9 @@ add_rows_of_keys(SqlWriter *writer, RowDiff *diff, const Batch *batch)
 static void
 add_rows_of_slices(SqlWriter *writer, RowDiff *diff)
 {
-	const char *in_slices = slices_condition(
-		writer->policy->slices, sql_column(DEST_ALIAS, writer->columns, writer->policy->slice_by));
+	const char *in_slices =
+		window_set_condition(writer->policy->windows, sql_column(DEST_ALIAS, writer->columns,
+																 writer->policy->window_column));
 	ListCell *pattern;
 
 	diff_add_named_where(diff, writer->target, in_slices, true);
@@ -331,7 +332,7 @@ replace_rows(SqlWriter *writer)
 
 	if (writer->policy->scope == SCOPE_EVERYTHING)
 		diff_add_named_where(diff, writer->target, in_scope(writer), true);
-	else if (writer->policy->scope == SCOPE_SLICES)
+	else if (writer->policy->scope == SCOPE_WINDOWS)
 		add_rows_of_slices(writer, diff);
 	else
 	{

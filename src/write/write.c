@@ -38,7 +38,7 @@ struct Staged
 	Candidates *candidates;
 	Backfill *backfill;
 	Overlap *overlap;
-	bool has_streamed;
+	bool has_piped;
 };
 
 /*
@@ -127,32 +127,6 @@ direct_write_obstacle(const WriteJob *job, Relation target)
 	return obstacle;
 }
 
-const char *
-write_choose_writer(WriteJob *job, Relation target, bool concurrently)
-{
-	bool rebuilds = job->policy.scope == SCOPE_EVERYTHING;
-	const char *obstacle;
-
-	if (job->is_remote)
-		obstacle = TARGET_IS_REMOTE;
-	else if (job->target_is_new || job->has_new_partitions_only)
-		obstacle = NULL;
-	else if (job->is_tracked)
-		obstacle = "a tracked model writes only the difference";
-	else if (rebuilds && concurrently && job->column_changes == NIL)
-		obstacle = "concurrently was asked for";
-	else if (rebuilds)
-		obstacle = target_forbids_swap(target);
-	else
-		obstacle = direct_write_obstacle(job, target);
-
-	if (obstacle != NULL)
-		job->writer = WRITER_SQL;
-	else
-		job->writer = rebuilds && !job->is_partitioned ? WRITER_SWAP : WRITER_DIRECT;
-	return obstacle;
-}
-
 static void
 create_indexes(const void *state)
 {
@@ -182,31 +156,6 @@ prepare_target(Staged *staged)
 		staged->overlap = reread_begin(job);
 }
 
-Staged *
-write_stage(const WriteJob *job, RowSource produce, RowSource produce_all, void *source)
-{
-	Staged *staged = palloc0(sizeof(Staged));
-
-	staged->job = job;
-	staged->has_streamed = job->writer == WRITER_DIRECT && job->policy.scope == SCOPE_NOTHING &&
-						   job->may_stream && !job->is_partitioned && job->column_changes == NIL &&
-						   job->constraints.drops == NIL;
-
-	if (job->writer == WRITER_SWAP)
-		staged->storage = swap_load(job, produce, source, &staged->counts);
-	else if (staged->has_streamed)
-	{
-		prepare_target(staged);
-		staged->candidates = direct_stream(job, staged->overlap, produce, source, &staged->counts);
-	}
-	else
-		staged->candidates = candidates_collect(job, produce, source);
-
-	if (job->backfill.columns != NIL)
-		staged->backfill = backfill_collect(job, produce_all, source);
-	return staged;
-}
-
 Oid
 write_new_storage(const Staged *staged)
 {
@@ -230,8 +179,28 @@ has_index_too_new(const WriteJob *job)
 	return false;
 }
 
+/* How a writer that works in place gets the settled candidates into the table. */
+typedef void (*Mover)(Staged *staged, Remote *remote);
+
 static void
-write_candidates(Staged *staged)
+move_by_sql(Staged *staged, Remote *remote)
+{
+	if (!text_equal(staged->job->policy.condition, "false"))
+		statements_write(staged->job, remote, staged->candidates, &staged->counts);
+}
+
+static void
+move_directly(Staged *staged, Remote *remote)
+{
+	Assert(remote == NULL);
+	if (has_index_too_new(staged->job))
+		move_by_sql(staged, NULL);
+	else
+		direct_write(staged->job, staged->candidates, &staged->counts);
+}
+
+static void
+write_candidates(Staged *staged, Mover move)
 {
 	const WriteJob *job = staged->job;
 	RowCounts *counts = &staged->counts;
@@ -242,10 +211,7 @@ write_candidates(Staged *staged)
 
 	if (staged->overlap != NULL)
 		reread_skip_held_rows(staged->overlap, remote, staged->candidates);
-	if (job->writer == WRITER_DIRECT && !has_index_too_new(job))
-		direct_write(job, staged->candidates, counts);
-	else if (!text_equal(job->policy.condition, "false"))
-		statements_write(job, remote, staged->candidates, counts);
+	move(staged, remote);
 
 	unchanged += candidates_kept(staged->candidates) - counts->inserted - counts->updated;
 	counts->unchanged = Max(unchanged, 0);
@@ -259,7 +225,7 @@ write_candidates(Staged *staged)
 }
 
 static void
-apply_in_place(Staged *staged)
+apply_in_place(Staged *staged, Mover move)
 {
 	const WriteJob *job = staged->job;
 	bool needs_freezing;
@@ -268,12 +234,12 @@ apply_in_place(Staged *staged)
 	if (job->has_new_partitions_only && !job->target_is_new)
 		staged->counts.deleted += partitions_drop_all(job->target);
 	needs_freezing = alter_in_place(job, &staged->counts);
-	if (!staged->has_streamed)
+	if (!staged->has_piped)
 		prepare_target(staged);
 	if (staged->backfill != NULL)
 		staged->counts.updated += backfill_write(staged->backfill);
 
-	write_candidates(staged);
+	write_candidates(staged, move);
 
 	if (needs_freezing)
 		alter_freeze(job->target);
@@ -282,13 +248,100 @@ apply_in_place(Staged *staged)
 		duplicates_guard(job, DUPLICATES_IN_TARGET, create_indexes, job);
 }
 
+static void
+stage_storage(Staged *staged, RowSource produce, void *source)
+{
+	staged->storage = swap_load(staged->job, produce, source, &staged->counts);
+}
+
+static void
+apply_storage(Staged *staged)
+{
+	swap_finish(staged->job, staged->storage, &staged->counts);
+}
+
+static void
+stage_candidates(Staged *staged, RowSource produce, void *source)
+{
+	staged->candidates = candidates_collect(staged->job, produce, source);
+}
+
+/* An append that changes nothing else inserts its rows as the query gives them. */
+static void
+stage_or_pipe(Staged *staged, RowSource produce, void *source)
+{
+	const WriteJob *job = staged->job;
+
+	staged->has_piped = job->policy.scope == SCOPE_NOTHING && job->may_pipe &&
+						!job->is_partitioned && job->column_changes == NIL &&
+						job->constraints.drops == NIL;
+	if (!staged->has_piped)
+	{
+		stage_candidates(staged, produce, source);
+		return;
+	}
+	prepare_target(staged);
+	staged->candidates = direct_pipe(job, staged->overlap, produce, source, &staged->counts);
+}
+
+static void
+apply_directly(Staged *staged)
+{
+	apply_in_place(staged, move_directly);
+}
+
+static void
+apply_by_sql(Staged *staged)
+{
+	apply_in_place(staged, move_by_sql);
+}
+
+static const Writer swap_writer = {"swap", true, stage_storage, apply_storage};
+static const Writer direct_writer = {"direct", false, stage_or_pipe, apply_directly};
+static const Writer sql_writer = {"SQL", false, stage_candidates, apply_by_sql};
+
+const char *
+write_choose_writer(WriteJob *job, Relation target, bool concurrently)
+{
+	bool rebuilds = job->policy.scope == SCOPE_EVERYTHING;
+	const char *obstacle;
+
+	if (job->is_remote)
+		obstacle = TARGET_IS_REMOTE;
+	else if (job->target_is_new || job->has_new_partitions_only)
+		obstacle = NULL;
+	else if (job->writes_difference)
+		obstacle = "a tracked model writes only the difference";
+	else if (rebuilds && concurrently && job->column_changes == NIL)
+		obstacle = "concurrently was asked for";
+	else if (rebuilds)
+		obstacle = target_forbids_swap(target);
+	else
+		obstacle = direct_write_obstacle(job, target);
+
+	if (obstacle != NULL)
+		job->writer = &sql_writer;
+	else
+		job->writer = rebuilds && !job->is_partitioned ? &swap_writer : &direct_writer;
+	return obstacle;
+}
+
+Staged *
+write_stage(const WriteJob *job, RowSource produce, RowSource produce_all, void *source)
+{
+	Staged *staged = palloc0(sizeof(Staged));
+
+	staged->job = job;
+	job->writer->stage(staged, produce, source);
+	if (job->backfill.columns != NIL)
+		staged->backfill = backfill_collect(job, produce_all, source);
+	return staged;
+}
+
 RowCounts
 write_apply(Staged *staged)
 {
-	if (staged->job->writer == WRITER_SWAP)
-		swap_finish(staged->job, staged->storage, &staged->counts);
-	else
-		apply_in_place(staged);
+	staged->job->writer->apply(staged);
 	CommandCounterIncrement();
 
 	/* Now, so that a subscriber that is made from a dump of the schema has the same. */

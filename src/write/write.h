@@ -12,6 +12,19 @@
 /* Hands the query's rows to "sink", under a parallel plan only if "parallel". */
 typedef void (*RowSource)(void *source, bool parallel, RowCallback sink, void *sink_state);
 
+typedef struct Staged Staged;
+
+/* A way to bring the rows into the target.  README.md in this folder compares them. */
+typedef struct Writer
+{
+	const char *name;
+	bool makes_storage; /* which can be tested before the target is touched */
+
+	/* The two steps that write_stage() and write_apply() describe. */
+	void (*stage)(Staged *staged, RowSource produce, void *source);
+	void (*apply)(Staged *staged);
+} Writer;
+
 /* Sets job->writer.  Returns why it is the SQL writer, or NULL if it is not. */
 extern const char *write_choose_writer(WriteJob *job, Relation target, bool concurrently);
 
@@ -19,8 +32,6 @@ extern const char *write_choose_writer(WriteJob *job, Relation target, bool conc
  * Writing has two steps, on a target that is locked but not open.  The first runs the query, and
  * for a backfill the full one too, and blocks no reader.  The second changes the target.
  */
-typedef struct Staged Staged;
-
 extern Staged *write_stage(const WriteJob *job, RowSource produce, RowSource produce_all,
 						   void *source);
 extern RowCounts write_apply(Staged *staged);

@@ -17,9 +17,9 @@
 #include "utils/timeout.h"
 
 #include "model/json.h"
+#include "plan/resolve.h"
+#include "plan/strategy.h"
 #include "run/call.h"
-#include "run/resolve.h"
-#include "run/strategy.h"
 #include "run/tests.h"
 
 #define CANCEL_AFTER_MS 100

@@ -44,7 +44,7 @@ my @strings = grep { defined } $tests =~ /\$\$(.*?)\$\$|'(\{(?:[^']|'')*\})'/gs;
 my @templates = (grep({ /\{[{%]/ } @strings), map { read_file($_) } glob "$checkout/docs/example/*/*.sql");
 
 write_target('template', \@templates,
-	[ names_in('src/template/*.c', 'src/render/*.c'), qw[{{ }} {% %} {%- -%} src twice] ]);
+	[ names_in('src/template/*.c', 'src/template/*/*.c', 'src/render/*.c'), qw[{{ }} {% %} {%- -%} src twice] ]);
 write_target(
 	'options',
 	[ grep({ /\A\{\s*"/ } @strings), map { /\bconfig\((.*?)\)\s*\}\}/gs } @templates ],

@@ -1,0 +1,365 @@
+/*
+ * define.c
+ *	  Registering and dropping a model, and setting its watermark.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/catalog.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "base/attempt.h"
+#include "base/compat.h"
+#include "base/sql.h"
+#include "build/outline.h"
+#include "catalog/captures.h"
+#include "catalog/runs.h"
+#include "command/define.h"
+#include "command/schedule.h"
+#include "feed/consumers.h"
+#include "model/json.h"
+#include "model/option_rules.h"
+#include "model/settings.h"
+#include "plan/resolve.h"
+#include "plan/strategy.h"
+#include "progress/mark.h"
+#include "progress/watermark.h"
+#include "run/call.h"
+#include "run/tests.h"
+#include "target/table.h"
+#include "target/watch.h"
+
+typedef struct Registration
+{
+	const char *query;
+	TemplateValue *named;
+	Jsonb *config;
+} Registration;
+
+static void
+hint_at_schema(void *unused)
+{
+	errhint("Create the schema first, or name one that exists, as in 'public.orders'.");
+}
+
+/* The schema that CREATE TABLE would choose for this name. */
+static Oid
+creation_schema(ModelName name)
+{
+	ErrorContextCallback callback = {error_context_stack, hint_at_schema};
+	Oid schema;
+
+	error_context_stack = &callback;
+	schema = RangeVarGetCreationNamespace(
+		makeRangeVar(unconstify(char *, name.schema), unconstify(char *, name.name), -1));
+	error_context_stack = callback.previous;
+
+	if (isAnyTempNamespace(schema))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("a target cannot be temporary"), errhint("Name another schema."));
+	return schema;
+}
+
+static bool
+may_create_in(const char *schema_name)
+{
+	Oid schema = get_namespace_oid(schema_name, true);
+
+	return (OidIsValid(schema)
+				? compat_schema_aclcheck(schema, GetUserId(), ACL_CREATE)
+				: compat_database_aclcheck(MyDatabaseId, GetUserId(), ACL_CREATE)) == ACLCHECK_OK;
+}
+
+static void
+check_may_create_in(const char *schema)
+{
+	if (!may_create_in(schema))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied for schema %s", schema),
+				errhint("Registering a model needs CREATE on its target's schema, or on the "
+						"database if that schema is yet to be created."));
+}
+
+static Model *
+new_model(ModelName name)
+{
+	Model *model = palloc0(sizeof(Model));
+
+	model->target_schema = model->schema = get_namespace_name(creation_schema(name));
+	model->target_name = model->name = name.name;
+	if (name.schema != NULL)
+		check_may_create_in(model->schema);
+	model->owner = GetUserId();
+	model->progress = NO_PROGRESS;
+	return model;
+}
+
+static void
+check_target_name(Model *model, ModelName before)
+{
+	ListCell *cell;
+
+	if (OidIsValid(model->target) || model->is_ephemeral ||
+		(model->id != 0 && names_equal(before, names_of_target(model))))
+		return;
+	if (IsReservedName(model->target_schema))
+		ereport(ERROR, errcode(ERRCODE_RESERVED_NAME),
+				errmsg("a target cannot be in schema %s", model->target_schema),
+				errhint("Name another schema."));
+	check_may_create_in(model->target_schema);
+
+	foreach(cell, catalog_find_unbuilt_models(model->target_schema, model->target_name))
+		if (((Model *) lfirst(cell))->id != model->id)
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+					errmsg("%s is to be the target of model \"%s\"",
+						   quote_qualified_identifier(model->target_schema, model->target_name),
+						   ((Model *) lfirst(cell))->name),
+					errhint("Choose another name or alias."));
+}
+
+static Model *
+open_or_create(Call *call, ModelName name)
+{
+	Model *model;
+
+	catalog_lock_name(name.name);
+	model = names_find_to_replace(name);
+	if (model != NULL)
+	{
+		access_check(model, ACCESS_DEFINE);
+		model = call_open_model(call, model, ACCESS_DEFINE, LOCKING_WAIT, true);
+	}
+	if (model == NULL)
+		return new_model(name);
+	if (GetUserNameFromId(model->owner, true) == NULL)
+		model->owner = GetUserId();
+	return model;
+}
+
+static void
+check_first_build(void *renderer)
+{
+	(void) select_check_syntax(render_select(renderer, false, "NULL"));
+}
+
+/* Checks what can be checked while the sources may not exist. */
+static void
+check_sql(const Model *model, Renderer *renderer, const ModelOptions *options)
+{
+	RoleSwitch caller = settings_enter(model);
+	ErrorData *error;
+
+	render_check_names(renderer);
+	renderer->has_guessed = false;
+	error = attempt_unless_interrupted(check_first_build, renderer);
+	if (error != NULL && !renderer->has_guessed)
+		ReThrowError(error);
+
+	tests_check_syntax(&options->declared);
+	(void) strategy_predicates(options);
+	if (options->delete_when != NULL)
+		(void) select_condition(options->delete_when, "delete_when");
+	settings_leave(caller);
+}
+
+static void
+register_as(Call *call, ModelName name, const Registration *registration)
+{
+	TemplateValue *arguments = template_dict();
+	const ModelOptions *options;
+	Renderer *renderer;
+	ModelName before;
+	bool had_interval;
+	Model *model;
+
+	model = open_or_create(call, name);
+
+	options_overlay(arguments, json_to_dict(registration->config, "config"));
+	options_overlay(arguments, registration->named);
+	model->arguments = json_from_dict(arguments);
+	model->query = registration->query;
+
+	had_interval = model->id != 0 && outline_options(model).refresh_interval != NULL;
+	before = names_of_target(model);
+	renderer = resolve_definition(model);
+	options = renderer->options;
+	/* A bare name must not take a place in a schema that is closed to the user. */
+	if (model->id == 0 && !may_create_in(model->schema))
+	{
+		check_may_create_in(model->target_schema);
+		name = (ModelName){model->target_schema, model->name};
+		if (names_find(name) != NULL)
+		{
+			register_as(call, name, registration);
+			return;
+		}
+		model->schema = model->target_schema;
+	}
+	check_target_name(model, before);
+	check_sql(model, renderer, options);
+	access_claim_target(model);
+	rules_report_doubts(options, renderer->use, model->name);
+
+	if (model->id == 0)
+	{
+		catalog_delete_orphaned_runs();
+		catalog_insert_model(model);
+	}
+	else
+		catalog_update_definition(model, true);
+	catalog_update_progress(model, false);
+	schedule_after_registration(model, options, had_interval);
+}
+
+static void
+register_step(Call *call, void *registration)
+{
+	PreventCommandIfReadOnly("a registration");
+	register_as(call, names_parse(call->name), registration);
+}
+
+void
+define_register(const char *name, const char *query, TemplateValue *named, Jsonb *config)
+{
+	Registration registration = {query, named, config};
+
+	call_run(name, register_step, &registration);
+}
+
+typedef struct Removal
+{
+	bool drop_table;
+	bool if_exists;
+} Removal;
+
+static void
+drop_step(Call *call, void *state)
+{
+	const Removal *removal = state;
+	Model *model;
+	Oid former_owner;
+
+	PreventCommandIfReadOnly("a drop");
+	model = call_find_model(call, ACCESS_DEFINE, removal->if_exists);
+	former_owner = model != NULL ? model->owner : InvalidOid;
+	if (model != NULL)
+		model = call_open_model(call, model, ACCESS_DEFINE, LOCKING_WAIT, removal->if_exists);
+	if (model == NULL)
+	{
+		ereport(NOTICE, errmsg("model %s does not exist, skipping", call_quote_name(call->name)));
+		return;
+	}
+
+	consumers_leave(catalog_consumers_of_model(model->id));
+	catalog_delete_model(model->id);
+	catalog_delete_runs(model->id);
+	if (removal->drop_table && OidIsValid(model->target))
+		target_drop(model->target);
+	else if (OidIsValid(model->target))
+	{
+		watch_end(model->target);
+		catalog_insert_orphan(model->target);
+	}
+	schedule_keep_in_step(model->owner, false);
+	if (former_owner != model->owner)
+		schedule_keep_in_step(former_owner, false);
+}
+
+void
+define_drop(const char *name, bool drop_table, bool if_exists)
+{
+	Removal removal = {drop_table, if_exists};
+
+	call_run(name, drop_step, &removal);
+}
+
+typedef struct NewMark
+{
+	Oid type;
+	NullableDatum value;
+} NewMark;
+
+static void
+hint_at_mark(void *column)
+{
+	errhint("Give a value for column \"%s\", or NULL to read everything again.", (char *) column);
+}
+
+static char *
+mark_for_column(const NewMark *mark, WatermarkColumn column)
+{
+	ErrorContextCallback callback = {error_context_stack, hint_at_mark,
+									 unconstify(char *, column.name)};
+	const char *text = sql_value_text(mark->type, mark->value.value);
+	NullableDatum value = NO_MARK;
+
+	/* A number such as 20240131 would pass for a date. */
+	error_context_stack = &callback;
+	if (!(mark_is_number(getBaseType(mark->type)) && mark_is_time(column.type)))
+		value = mark_from_text(column.type, text);
+	if (value.isnull || !mark_is_finite(column.type, value.value))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("invalid watermark for type %s: \"%s\"", format_type_be(column.type), text));
+	error_context_stack = callback.previous;
+	return sql_value_text(column.type, value.value);
+}
+
+static WatermarkColumn
+target_watermark_column(const Model *model)
+{
+	const ModelOptions *options =
+		render_options(render_begin(model, (RenderRequest){.only_parses = true}));
+	WatermarkColumn column;
+	Relation target;
+
+	if (options->watermark == NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the model has no watermark"),
+				errhint("Register it with option watermark."));
+	if (!OidIsValid(model->target) || get_rel_relkind(model->target) == RELKIND_VIEW)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the model's table is not built yet"),
+				errhint("Run the model first. A first build always reads everything."));
+
+	target = table_open(model->target, NoLock);
+	column = watermark_find_column(RelationGetDescr(target), options);
+	table_close(target, NoLock);
+	return column;
+}
+
+static void
+watermark_step(Call *call, void *state)
+{
+	const NewMark *mark = state;
+	WatermarkColumn column;
+	RoleSwitch caller;
+	Model *model;
+
+	PreventCommandIfReadOnly("a change of watermark");
+	model = call_open_for_use(call, call_find_model(call, ACCESS_DEFINE, false), ACCESS_DEFINE,
+							  LOCKING_WAIT);
+
+	caller = settings_enter(model);
+	column = target_watermark_column(model);
+	watermark_reset(&model->progress, column.name,
+					mark->value.isnull ? NULL : mark_for_column(mark, column));
+	settings_leave(caller);
+
+	model->progress.adopted = false;
+	catalog_update_progress(model, false);
+}
+
+void
+define_watermark(const char *name, Oid type, NullableDatum value)
+{
+	NewMark mark = {type, value};
+
+	call_run(name, watermark_step, &mark);
+}

@@ -1,0 +1,21 @@
+/*
+ * define.h
+ *	  Registering and dropping a model, and setting its watermark.
+ */
+#ifndef INCMODEL_COMMAND_DEFINE_H
+#define INCMODEL_COMMAND_DEFINE_H
+
+#include "utils/jsonb.h"
+
+#include "template/value.h"
+
+/* "named" is a dict of the options given as arguments of their own, which override "config". */
+extern void define_register(const char *name, const char *query, TemplateValue *named,
+							Jsonb *config);
+
+extern void define_drop(const char *name, bool drop_table, bool if_exists);
+
+/* "type" may be unknown, with the value a C string. */
+extern void define_watermark(const char *name, Oid type, NullableDatum value);
+
+#endif

@@ -1,0 +1,135 @@
+/*
+ * project.c
+ *	  What a role stores for all of its models: sources, defaults and macros.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+
+#include "base/attempt.h"
+#include "base/sql.h"
+#include "base/text.h"
+#include "catalog/defaults.h"
+#include "catalog/sources.h"
+#include "command/project.h"
+#include "command/schedule.h"
+#include "model/access.h"
+#include "model/columns.h"
+#include "model/json.h"
+#include "model/names.h"
+#include "plan/resolve.h"
+#include "render/macros.h"
+
+static void
+begin_change(void)
+{
+	PreventCommandIfReadOnly("a registration");
+	if (SPI_connect() != SPI_OK_CONNECT)
+		elog(ERROR, "could not connect to SPI");
+}
+
+void
+project_set_source(const char *source_name, const char *table_name, const char *relation,
+				   const char *event_time)
+{
+	Source source = {GetUserId(), relation,
+					 event_time != NULL ? columns_parse_name(event_time, "event_time") : NULL};
+
+	begin_change();
+	if (relation != NULL)
+	{
+		ModelName name = names_parse(relation);
+		Oid found = name.schema == NULL ? RelnameGetRelid(name.name) : InvalidOid;
+
+		/* A model that reads it may have another search_path. */
+		if (OidIsValid(found))
+			source.relation = sql_relation_name(found);
+	}
+
+	catalog_store_source(source_name, table_name, &source);
+	SPI_finish();
+}
+
+static void
+refresh_definition(void *found)
+{
+	Model *model = catalog_load_model(((Model *) found)->id);
+	Jsonb *before;
+	bool dropped;
+
+	if (model == NULL)
+		return;
+	model->owner = GetUserId();
+	before = model->config;
+	(void) resolve_definition(model);
+	if (compareJsonbContainers(&before->root, &model->config->root) == 0)
+		return;
+
+	/* One that is busy catches up at its next run. */
+	model = access_open(found, ACCESS_DEFINE, LOCKING_IF_FREE, &dropped);
+	if (model == NULL)
+		return;
+	(void) resolve_definition(model);
+	catalog_update_definition(model, false);
+}
+
+/* So that incmodel.models shows what the next runs will do, and when they are due. */
+static void
+refresh_definitions(void)
+{
+	ListCell *cell;
+
+	foreach(cell, catalog_list_models())
+	{
+		Model *model = lfirst(cell);
+		ErrorData *error =
+			access_owner(model) == GetUserId() ? attempt(refresh_definition, model) : NULL;
+
+		if (error != NULL && attempt_was_cancelled(error))
+			ReThrowError(error);
+		if (error != NULL && ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_TRANSACTION_ROLLBACK)
+			ereport(WARNING,
+					errmsg("model \"%s\" will fail with these defaults: %s", model->name,
+						   error->message),
+					error->hint != NULL ? errhint("%s", error->hint) : 0);
+	}
+}
+
+void
+project_set_defaults(Jsonb *config, const char *schema)
+{
+	TemplateValue *defaults = template_dict();
+	ModelName name = schema != NULL ? names_parse(schema) : (ModelName){NULL, ALL_SCHEMAS};
+	List *unknown;
+
+	begin_change();
+	if (name.schema != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("invalid schema name \"%s\"", schema),
+				errhint("Give one name, with double quotes where SQL needs them."));
+	options_overlay(defaults, json_to_dict(config, "config"));
+	if (dict_get(defaults, "alias") != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("option alias cannot have a default"),
+				errhint("No two models can share a table. Set it on the model."));
+	unknown = options_check_values(defaults);
+	if (unknown != NIL)
+		ereport(NOTICE,
+				errmsg("these default options have no effect here: %s", text_join(unknown, ", ")));
+
+	catalog_store_defaults(GetUserId(), name.name,
+						   defaults->keys != NIL ? json_from_dict(defaults) : NULL);
+	refresh_definitions();
+	schedule_keep_in_step(GetUserId(), dict_get(defaults, "refresh_interval") != NULL);
+	SPI_finish();
+}
+
+void
+project_add_macros(const char *source)
+{
+	begin_change();
+	macros_register(source);
+	schedule_keep_in_step(GetUserId(), false);
+	SPI_finish();
+}

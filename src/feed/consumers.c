@@ -1,0 +1,275 @@
+/*
+ * consumers.c
+ *	  Making a model a consumer of the sources that it needs, and of no others.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "storage/lmgr.h"
+#include "utils/formatting.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "base/sql.h"
+#include "base/text.h"
+#include "capture/install.h"
+#include "catalog/locks.h"
+#include "feed/consumers.h"
+#include "target/table.h"
+#include "progress/backlog.h"
+
+static Consumer *
+find_consumer(const List *consumers, Oid source)
+{
+	ListCell *cell;
+
+	foreach(cell, consumers)
+		if (((Consumer *) lfirst(cell))->capture.source == source)
+			return lfirst(cell);
+	return NULL;
+}
+
+List *
+consumers_stored(const Model *model)
+{
+	return model->is_consumer ? catalog_consumers_of_model(model->id) : NIL;
+}
+
+bool
+consumers_start_over(const RunPlan *plan)
+{
+	return !plan->keeps_history &&
+		   (plan->mode != RUN_INCREMENTAL ||
+			(plan->model->progress.has_rows && target_is_empty(plan->model->target)));
+}
+
+Consumer *
+consumers_want(const RunPlan *plan, const List *stored, Oid source, List *columns, bool is_stream)
+{
+	Consumer *consumer = find_consumer(stored, source);
+
+	list_sort(columns, text_compare_cells);
+	if (consumer != NULL && consumer->is_stream == is_stream &&
+		text_equal(trigger_arguments(0, (Logged){false, consumer->columns}),
+				   trigger_arguments(0, (Logged){false, columns})))
+		return consumer;
+	consumer = palloc(sizeof(Consumer));
+	*consumer = (Consumer){plan->model->id, {0, source}, columns, is_stream};
+	return consumer;
+}
+
+static bool
+is_word_character(char c)
+{
+	return isalnum((unsigned char) c) || c == '_' || IS_HIGHBIT_SET(c);
+}
+
+static bool
+has_word(const char *text, const char *word)
+{
+	text = asc_tolower(text, strlen(text));
+	word = asc_tolower(word, strlen(word));
+	for (const char *at = text; (at = strstr(at, word)) != NULL; at++)
+		if ((at == text || !is_word_character(at[-1])) && !is_word_character(at[strlen(word)]))
+			return true;
+	return false;
+}
+
+/*
+ * Has this run only taken a branch without the stream?  Only a new definition can give one up, and
+ * has not if it still names the table or reads no other stream instead.
+ */
+static bool
+may_read_later(const RunPlan *plan, const Consumer *consumer)
+{
+	const char *table = get_rel_name(consumer->capture.source);
+
+	return consumer->is_stream && plan->renderer->use.stream && table != NULL &&
+		   !consumers_start_over(plan) &&
+		   (!plan->model->is_edited || plan->feed->consumers == NIL ||
+			plan->request->vars != NULL || has_word(plan->model->query, table));
+}
+
+static void
+check_may_leave(const RunPlan *plan, Consumer *consumer)
+{
+	if (plan->keeps_history && consumer->is_stream &&
+		backlog_survey(consumer, GetActiveSnapshot())->row_count > 0)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg(
+				"the model no longer reads the stream of %s, whose pending changes would be lost",
+				sql_relation_name(consumer->capture.source)),
+			errhint(
+				"Run it once more with that stream. To give the changes up, drop the model and register it with adopt=true."));
+}
+
+/* One that joins has locked the source first, so the last to leave must wait in that order too. */
+static void
+leave(const Consumer *consumer)
+{
+	Oid source = consumer->capture.source;
+
+	LockRelationOid(source, AccessShareLock);
+	catalog_lock_consumers(source);
+	if (list_length(catalog_consumers_of_capture(consumer->capture.id)) == 1)
+	{
+		catalog_unlock_consumers(source);
+		LockRelationOid(source, AccessExclusiveLock);
+		catalog_lock_consumers(source);
+	}
+	catalog_delete_consumer(consumer);
+	install_for_consumers(consumer->capture, false);
+}
+
+static void
+join(Consumer *consumer)
+{
+	bool is_new;
+
+	catalog_lock_consumers(consumer->capture.source);
+	consumer->capture = catalog_find_capture(consumer->capture.source);
+	is_new = consumer->capture.id == 0;
+	if (is_new)
+		consumer->capture = catalog_insert_capture(consumer->capture.source);
+	catalog_store_consumer(consumer);
+	install_for_consumers(consumer->capture, is_new);
+}
+
+/* In one order for all, so that two models cannot each hold a source that the other waits for. */
+static int
+compare_sources(const ListCell *left, const ListCell *right)
+{
+	Oid a = ((Consumer *) lfirst(left))->capture.source;
+	Oid b = ((Consumer *) lfirst(right))->capture.source;
+
+	return (a > b) - (a < b);
+}
+
+bool
+consumers_join(const List *consumers, bool only_one)
+{
+	List *all = list_copy(consumers);
+	bool has_acted = false;
+	ListCell *cell;
+
+	list_sort(all, compare_sources);
+	foreach(cell, all)
+	{
+		Consumer *consumer = lfirst(cell);
+
+		if (consumer->capture.id != 0 && (install_find_damage(consumer->capture) == NULL ||
+										  install_is_detaching(consumer->capture)))
+			continue;
+		join(consumer);
+		has_acted = true;
+		if (only_one)
+			break;
+	}
+	return has_acted;
+}
+
+List *
+consumers_find_former(const RunPlan *plan)
+{
+	List *former = NIL;
+	ListCell *cell;
+
+	foreach(cell, consumers_stored(plan->model))
+	{
+		Consumer *consumer = lfirst(cell);
+
+		if (find_consumer(plan->feed->consumers, consumer->capture.source) != NULL ||
+			may_read_later(plan, consumer))
+			continue;
+		check_may_leave(plan, consumer);
+		former = lappend(former, consumer);
+	}
+	return former;
+}
+
+List *
+consumers_copy(const List *consumers)
+{
+	List *copies = NIL;
+	ListCell *cell;
+
+	foreach(cell, consumers)
+		copies = lappend(copies, memcpy(palloc(sizeof(Consumer)), lfirst(cell), sizeof(Consumer)));
+	return copies;
+}
+
+bool
+consumers_need_fresh_snapshot(const Outcome *outcome)
+{
+	/* A later run of that transaction must not go back to before what this one has consumed. */
+	static TimestampTz fresh_transaction = DT_NOBEGIN;
+	ListCell *cell;
+
+	if (!IsolationUsesXactSnapshot() || outcome->consumers == NIL)
+		return false;
+	foreach(cell, outcome->consumers)
+		if (!((Consumer *) lfirst(cell))->has_started || outcome->has_changed_capture)
+			fresh_transaction = GetCurrentTransactionStartTimestamp();
+	return fresh_transaction == GetCurrentTransactionStartTimestamp();
+}
+
+List *
+consumers_survey(const Reading *reading)
+{
+	List *backlogs = NIL;
+	ListCell *cell;
+
+	foreach(cell, reading->outcome->consumers)
+		backlogs = lappend(backlogs, backlog_survey(lfirst(cell), reading->horizon.snapshot));
+	return backlogs;
+}
+
+bool
+consumers_have_changes(const List *backlogs)
+{
+	ListCell *cell;
+
+	foreach(cell, backlogs)
+		if (((Backlog *) lfirst(cell))->row_count > 0)
+			return true;
+	return false;
+}
+
+/* A run has mended any damage to the triggers by now, and logged a gap for it. */
+const char *
+consumers_find_gap(const Reading *reading, const Backlog *backlog)
+{
+	if (install_is_detaching(backlog->consumer->capture))
+		return "a partition is being detached";
+	if (backlog->gap != NULL || reading->outcome->has_captured)
+		return backlog->gap;
+	return install_find_damage(backlog->consumer->capture);
+}
+
+void
+consumers_warn_of_former(const RunPlan *plan, Warnings *warnings)
+{
+	ListCell *cell;
+
+	foreach(cell, plan->mode == RUN_INCREMENTAL ? plan->feed->former_consumers : NIL)
+	{
+		Consumer *consumer = lfirst(cell);
+
+		if (consumer->is_stream && backlog_survey(consumer, GetActiveSnapshot())->row_count > 0)
+			warnings_add(
+				warnings,
+				psprintf("it no longer reads the stream of %s, whose pending changes are dropped",
+						 sql_relation_name(consumer->capture.source)),
+				"To read it again takes a full refresh.");
+	}
+}
+
+void
+consumers_leave(const List *consumers)
+{
+	ListCell *cell;
+
+	foreach(cell, consumers)
+		leave(lfirst(cell));
+}

@@ -1,0 +1,103 @@
+/*
+ * feed.h
+ *	  Which rows a run reads, and how it remembers that.
+ *
+ * README.md in this folder has the protocol.
+ */
+#ifndef INCMODEL_FEED_FEED_H
+#define INCMODEL_FEED_FEED_H
+
+#include "plan/plan.h"
+#include "progress/horizon.h"
+#include "query/execute.h"
+#include "query/own_max.h"
+
+/* What a run reads of the keys or partitions that its filter lets some rows of through. */
+typedef enum GroupReading
+{
+	GROUPS_AS_FILTERED,
+	GROUPS_WHOLE,
+	GROUPS_WITH_REMOVALS, /* also the hidden rows for which delete_when is true */
+} GroupReading;
+
+/* A feed's part of a plan.  Each kind of feed has a larger struct that starts with this. */
+typedef struct Feed
+{
+	const char *sql;			  /* the template as it rendered */
+	const char *lowest_watermark; /* what watermark() prints to let every row through */
+	int steering_column;		  /* a rendered column that it cannot do without, or NO_COLUMN */
+	const char *grouping;  /* stored with the rows, and a change of it needs a full refresh */
+	const char *filter;	   /* an SQL condition on SOURCE_ALIAS, or NULL */
+	const char *read_from; /* for the run's record */
+	GroupReading groups;
+	const WindowSet *batches; /* if set, this plan reads nothing, and each gets a plan of its own */
+	bool is_partial;		  /* the target will still lack rows that the sources have */
+	List *consumers;		  /* these two hold Consumer */
+	List *former_consumers;
+} Feed;
+
+/* One reading of a feed, under one snapshot. */
+typedef struct Reading
+{
+	const RunPlan *plan;
+	WriteJob *job; /* a copy of the plan's, which the feed may narrow */
+	Outcome *outcome;
+	Select *select;		 /* what is executed first */
+	Select *full_select; /* for a backfill */
+	List *upstreams;	 /* Upstream */
+	bool has_foreign_source;
+	Horizon horizon;
+	OwnMax own_max;
+	int64 row_count;
+	void *state; /* the feed's own */
+} Reading;
+
+/* A kind of feed.  The routines are called in this order; those marked optional may be NULL. */
+typedef struct FeedRoutine
+{
+	Size size;		/* of its Feed */
+	bool remembers; /* how far it has read, which it can take from the target's rows */
+	bool captures;	/* the changes of its sources */
+	bool has_batches;
+	bool recomputes; /* what it reads replaces what is stored, whatever the strategy */
+
+	/* Optional.  The plan is as plan_begin() left it. */
+	void (*before_hooks)(const RunPlan *plan, Model *model);
+
+	/* Renders and analyses the SELECT.  It may forget progress that no longer holds. */
+	Select *(*analyze)(const RunPlan *plan, Feed *feed, Progress *progress);
+
+	/* Optional.  Once the target's columns are planned. */
+	void (*plan_reading)(const RunPlan *plan, Feed *feed, Progress *progress);
+
+	/* Once the strategy has filled in the job.  Not called if the plan only reads. */
+	void (*plan_writing)(const RunPlan *plan, Feed *feed, WriteJob *job);
+
+	/* Optional.  Once for a run, before the target is touched. */
+	void (*prepare)(const RunPlan *plan, Outcome *outcome);
+
+	/* The first statement that will be executed. */
+	Select *(*select)(const RunPlan *plan);
+
+	/* Both are optional, and change nothing: incmodel_explain calls them too. */
+	void (*before_snapshot)(Reading *reading);
+	void (*survey)(Reading *reading);
+
+	/* Returns a list of lines, and may put another statement to explain into reading->select. */
+	List *(*explain)(Reading *reading);
+
+	/* Optional.  Makes the rows ready. */
+	void (*open)(Reading *reading);
+	void (*read)(Reading *reading, bool parallel, RowCallback sink, void *sink_state);
+
+	/* Optional.  Once the rows are written and tested, notes them as read. */
+	void (*finish)(Reading *reading);
+
+	/* Optional.  Frees what "open" has made. */
+	void (*close)(Reading *reading);
+
+	/* Optional.  After the post-hooks. */
+	void (*conclude)(const RunPlan *plan, Outcome *outcome);
+} FeedRoutine;
+
+#endif

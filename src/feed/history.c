@@ -1,0 +1,136 @@
+/*
+ * history.c
+ *	  Keeping a run from throwing away rows that no source can give back.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "utils/lsyscache.h"
+
+#include "base/sql.h"
+#include "base/text.h"
+#include "catalog/captures.h"
+#include "feed/history.h"
+#include "query/lineage.h"
+#include "target/table.h"
+
+static bool
+was_built_as(const RunPlan *plan, Materialization materialized)
+{
+	return text_equal(plan->model->progress.built_as, options_materialization_name(materialized));
+}
+
+static bool
+has_read_stream(const Model *model)
+{
+	ListCell *cell;
+
+	foreach(cell, model->is_consumer ? catalog_consumers_of_model(model->id) : NIL)
+		if (((Consumer *) lfirst(cell))->is_stream && ((Consumer *) lfirst(cell))->has_started)
+			return true;
+	return false;
+}
+
+bool
+history_is_held(const RunPlan *plan)
+{
+	const Model *model = plan->model;
+	const Progress *progress = &model->progress;
+	bool appends = plan->renderer->use.stream && plan->options->strategy == STRATEGY_APPEND;
+	/* A model that 0.1.0 ran last has no such flag, and is judged by its strategy and its key. */
+	bool is_log = progress->is_history || (!progress->keys_are_unique && appends) ||
+				  text_list_contains(progress->built_key, "_change_id");
+
+	if (progress->adopted)
+		return appends && !target_is_empty(model->target);
+	if (!OidIsValid(model->target))
+		return is_log && has_read_stream(model);
+	return was_built_as(plan, MATERIALIZED_INCREMENTAL) &&
+		   (is_log || (progress->built_key == NIL && progress->built_grouping == NIL &&
+					   has_read_stream(model)));
+}
+
+bool
+history_is_written(const RunPlan *plan)
+{
+	ListCell *column;
+	ListCell *cell;
+
+	foreach(column, plan->job.policy.key)
+		foreach(cell, lineage_of_column(plan->select, lfirst_int(column)).stream_inputs)
+		{
+			const StreamInput *input = lfirst(cell);
+
+			if (text_equal(input->column, "_change_id") || text_equal(input->column, "_changed_at"))
+				return true;
+		}
+	return plan->options->strategy == STRATEGY_APPEND;
+}
+
+/* Leaving out unique_key makes a model a view, and that slip must not cost the table's rows. */
+static void
+check_may_become_view(const RunPlan *plan)
+{
+	if (plan->options->materialized == MATERIALIZED_VIEW && OidIsValid(plan->obsolete_target) &&
+		get_rel_relkind(plan->obsolete_target) != RELKIND_VIEW &&
+		!was_built_as(plan, MATERIALIZED_TABLE))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the model is %s, but its target %s is a table",
+					   plan->options->is_ephemeral ? "ephemeral" : "a view",
+					   sql_relation_name(plan->model->target)),
+				errdetail("A model without a unique_key, strategy, watermark or materialized is a "
+						  "view."),
+				errhint("Register it with those options, or replace the table by a view with "
+						"incmodel_full_refresh."));
+}
+
+/* A table or a tracked model has only what its source has now. */
+static void
+check_is_no_default(const ModelOptions *options)
+{
+	bool is_table = options->materialized == MATERIALIZED_TABLE;
+
+	if ((is_table || options->track_changes) &&
+		text_list_contains(options->defaulted, is_table ? "materialized" : "track_changes"))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("a default makes the model %s, but its target was built incrementally",
+					   is_table ? "a table" : "tracked"),
+				errhint("Register it with %s, or give up its history with incmodel_full_refresh.",
+						is_table ? "materialized='incremental'" : "track_changes=false"));
+}
+
+void
+history_check_rebuild(const RunPlan *plan)
+{
+	const ModelOptions *options = plan->options;
+	bool is_asked_for = plan->request->full_refresh;
+	bool stops_accumulating =
+		was_built_as(plan, MATERIALIZED_INCREMENTAL) && plan->model->progress.tracked_as == NULL &&
+		(options->materialized != MATERIALIZED_INCREMENTAL || options->track_changes);
+	bool rebuilds = is_asked_for || options->track_changes ||
+					(plan->mode != RUN_INCREMENTAL && OidIsValid(plan->model->target));
+
+	if (!options->allow_full_refresh && (is_asked_for || stops_accumulating))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("a full refresh is forbidden by option full_refresh=false"),
+			is_asked_for
+				? 0
+				: errdetail(
+					  "The target was built incrementally, and the model is now a table, a view or tracked."),
+			errhint("To rebuild the table anyway, register the model without that option."));
+	if (plan->keeps_history && rebuilds)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg(
+				"rebuilding the target would discard its history, which the source cannot give back"),
+			is_asked_for ? 0
+						 : errdetail("The model's present options or columns call for a rebuild."),
+			errhint(
+				"To keep the rows under other options, run the model as it was, drop it, and register it with adopt=true. To start again from the source's present rows, call incmodel_full_refresh with discard_history => true."));
+	if (is_asked_for)
+		return;
+	if (stops_accumulating)
+		check_is_no_default(options);
+	check_may_become_view(plan);
+}

@@ -1,0 +1,49 @@
+/*
+ * kinds.c
+ *	  The kinds of feed, and which of them a model has.
+ */
+#include "postgres.h"
+
+#include "catalog/batches.h"
+#include "feed/consumers.h"
+#include "feed/kinds.h"
+#include "feed/slices.h"
+#include "feed/stream.h"
+#include "feed/watermark.h"
+#include "feed/whole.h"
+#include "feed/windows.h"
+#include "target/watch.h"
+
+/* The options allow only one of these at a time. */
+const FeedRoutine *
+feed_choose(const ModelOptions *options, TemplateUse use, const RunRequest *request)
+{
+	if (options->watermark != NULL)
+		return &watermark_feed;
+	if (options->strategy == STRATEGY_MICROBATCH)
+		return &windows_feed;
+	if (use.stream)
+		return &stream_feed;
+	if (options->track_changes && !request->only_reads)
+		return &slices_feed;
+	return &whole_feed;
+}
+
+bool
+feed_needs_analysis(const RunPlan *plan)
+{
+	return plan->renderer->use.watermark || windows_may_choose_branch(plan);
+}
+
+void
+feed_prepare(const RunPlan *plan, Outcome *outcome)
+{
+	if (plan->model->progress.tracked_as != NULL && plan->feed_routine != &slices_feed)
+		watch_end(plan->model->target);
+	outcome->has_changed_capture = consumers_join(outcome->consumers, false);
+	outcome->has_captured = true;
+	if (plan->mode != RUN_INCREMENTAL)
+		catalog_delete_batches(plan->model->id, false);
+	if (plan->feed_routine->prepare != NULL)
+		plan->feed_routine->prepare(plan, outcome);
+}

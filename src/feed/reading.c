@@ -1,0 +1,189 @@
+/*
+ * reading.c
+ *	  Reading a feed's rows under one snapshot: what all kinds of feed share.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "base/sql.h"
+#include "feed/consumers.h"
+#include "feed/reading.h"
+#include "feed/selects.h"
+#include "progress/advance.h"
+#include "write/cast.h"
+
+void
+reading_reject_self_reference(Oid target)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+			errmsg("the query reads the model's own target, %s", sql_relation_name(target)),
+			errdetail("The target hides a source of the same name."),
+			errhint("Write the source with its schema, or give the model another name. To read the "
+					"target on purpose, write {{ this }}."));
+}
+
+/*
+ * A TRUNCATE that commits between the snapshot and the lock would show a source empty.  Analysis
+ * has locked the tables that the query names, but leaves their partitions to the planner.
+ */
+static List *
+lock_partitions(const List *tables)
+{
+	List *all = NIL;
+	ListCell *cell;
+
+	foreach(cell, tables)
+		all = list_concat(all, find_all_inheritors(lfirst_oid(cell), AccessShareLock, NULL));
+	return all;
+}
+
+static bool
+has_foreign_table(const List *tables)
+{
+	ListCell *cell;
+
+	foreach(cell, tables)
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE)
+			return true;
+	return false;
+}
+
+Reading *
+reading_begin(const RunPlan *plan, WriteJob *job, Outcome *outcome)
+{
+	const FeedRoutine *feed = plan->feed_routine;
+	Reading *reading = palloc(sizeof(Reading));
+	TemplateUse use = plan->renderer->use;
+	Oid target = outcome->model->target;
+	List *tables;
+	bool reads_target;
+
+	*reading = (Reading){plan, job, outcome, feed->select(plan)};
+	tables = lineage_tables(reading->select);
+	reads_target = list_member_oid(tables, target);
+	if (reads_target && !use.own_target && !(use.is_incremental && plan->mode == RUN_INCREMENTAL))
+		reading_reject_self_reference(target);
+	if (job->backfill.columns != NIL)
+	{
+		reading->full_select =
+			selects_where(selects_candidate_columns(plan), selects_unbounded(plan, false), NULL);
+		selects_check_same_types(reading->full_select, plan->select);
+		tables = list_concat_unique_oid(tables, lineage_tables(reading->full_select));
+	}
+	tables =
+		list_delete_oid(list_concat_unique_oid(tables, plan->renderer->streamed_sources), target);
+
+	/* The upstream models' progress is read first, so the snapshot sees all that it speaks of. */
+	reading->upstreams = catalog_load_upstreams(tables);
+	if (feed->before_snapshot != NULL)
+		feed->before_snapshot(reading);
+	reading->has_foreign_source = has_foreign_table(lock_partitions(tables));
+	reading->horizon = horizon_take_snapshot(reading->has_foreign_source);
+	if (consumers_need_fresh_snapshot(outcome))
+	{
+		UnregisterSnapshot(reading->horizon.snapshot);
+		reading->horizon.snapshot = RegisterSnapshot(GetLatestSnapshot());
+	}
+
+	if (reads_target)
+	{
+		reading->own_max = own_max_fold(reading->select, target, reading->horizon.snapshot);
+		job->indexes.ranges = list_union_int(job->indexes.ranges, reading->own_max.columns);
+	}
+	if (feed->survey != NULL)
+		feed->survey(reading);
+	return reading;
+}
+
+List *
+reading_explain(Reading *reading)
+{
+	const RunPlan *plan = reading->plan;
+	List *lines = NIL;
+
+	if (plan->options->watermark != NULL)
+		lines =
+			lappend(lines, psprintf("Watermark: %s",
+									plan->progress.mark != NULL ? plan->progress.mark : "none"));
+	if (reading->own_max.value != NULL)
+		lines = lappend(lines, psprintf("Aggregate over the target: %s", reading->own_max.value));
+	return list_concat(lines, plan->feed_routine->explain(reading));
+}
+
+void
+reading_open(Reading *reading)
+{
+	if (reading->plan->feed_routine->open != NULL)
+		reading->plan->feed_routine->open(reading);
+}
+
+typedef struct Counter
+{
+	Reading *reading;
+	RowSink sink;
+} Counter;
+
+static void
+count_row(TupleTableSlot *row, void *state)
+{
+	const Counter *counter = state;
+
+	counter->reading->row_count++;
+	counter->sink.callback(row, counter->sink.state);
+}
+
+void
+reading_rows(void *source, bool parallel, RowCallback sink, void *sink_state)
+{
+	Reading *reading = source;
+
+	reading->plan->feed_routine->read(reading, parallel, count_row,
+									  &(Counter){reading, {sink, sink_state}});
+}
+
+void
+reading_all_rows(void *source, bool parallel, RowCallback sink, void *sink_state)
+{
+	const Reading *reading = source;
+
+	execute_select(reading->full_select, reading->horizon.snapshot, parallel, sink, sink_state);
+}
+
+static void
+warn_if_max_is_null(const Reading *reading, Warnings *warnings)
+{
+	const OwnMax *own_max = &reading->own_max;
+
+	if (own_max->is_null != NULL && (reading->row_count == 0 || own_max->null_is_compared))
+		warnings_add(
+			warnings,
+			psprintf("%s over the target is NULL, so no row that is compared with it is loaded",
+					 own_max->is_null),
+			"The target is empty, or has only NULLs there. Run "
+			"incmodel_full_refresh, give the subquery a default with coalesce(), or use a "
+			"watermark.");
+}
+
+void
+reading_finish(Reading *reading)
+{
+	const RunPlan *plan = reading->plan;
+
+	warn_if_max_is_null(reading, reading->outcome->warnings);
+	if (plan->feed_routine->finish != NULL)
+		plan->feed_routine->finish(reading);
+	if (!plan->feed->is_partial)
+		advance_horizon(&reading->outcome->model->progress, &reading->horizon, reading->upstreams);
+}
+
+void
+reading_end(Reading *reading)
+{
+	if (reading->plan->feed_routine->close != NULL)
+		reading->plan->feed_routine->close(reading);
+	UnregisterSnapshot(reading->horizon.snapshot);
+}
