@@ -56,6 +56,10 @@ SELECT incmodel_drop('audit', true);
 SELECT incmodel_register('keyed', $$SELECT _change_id AS event, id FROM {{ stream('src') }}$$, 'event', 'delete+insert'), run('keyed');
 CALL fails($$CALL incmodel_full_refresh('keyed')$$);
 SELECT incmodel_drop('keyed', true);
+SELECT incmodel_register('timed', $$SELECT * FROM {{ stream('src') }}$$, 'id, _changed_at, _change_type'), run('timed');
+UPDATE src SET v = v WHERE id = 1;
+SELECT inserted FROM run('timed');
+SELECT incmodel_drop('timed', true);
 
 -- A branch may skip one stream of several, however it is named.
 CREATE TABLE second (id int);

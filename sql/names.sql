@@ -49,6 +49,7 @@ SELECT incmodel_register('up', 'SELECT 1 AS id'), incmodel_register('down', $$TA
 SELECT mode FROM run('up', 'down');
 SELECT incmodel_drop('up');
 CALL fails($$SELECT run('down')$$);
+CALL fails($m$SELECT incmodel_register('down', $$TABLE {{ ref('lab.up') }}$$); SELECT run('down')$m$);
 SELECT incmodel_register('up', 'SELECT 2 AS id', config => '{"adopt": true}');
 SELECT mode FROM run('up', 'down');
 SELECT incmodel_drop('up');

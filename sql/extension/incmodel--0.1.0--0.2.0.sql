@@ -101,24 +101,33 @@ WHERE pg_catalog.pg_has_role(r.oid, 'USAGE') OFFSET 0;
 
 ALTER TABLE incmodel.definition DROP old_owner;
 
--- A restore can give one role what several had under the same name, so a name is no longer the key.
-CREATE SEQUENCE incmodel.entry_counter;
-COMMENT ON SEQUENCE incmodel.entry_counter IS 'internal: numbers the sources, macros and defaults';
-SELECT pg_catalog.pg_extension_config_dump('incmodel.entry_counter', '');
+ALTER TABLE incmodel.source DROP old_owner, ADD PRIMARY KEY (source_name, table_name, owner),
+    ADD has_rival boolean NOT NULL DEFAULT false;
+ALTER TABLE incmodel.macro DROP old_owner, ADD PRIMARY KEY (owner, macro_name),
+    ADD has_rival boolean NOT NULL DEFAULT false;
+ALTER TABLE incmodel.defaults DROP old_owner, ADD PRIMARY KEY (owner, schema_name),
+    ADD has_rival boolean NOT NULL DEFAULT false;
 
-ALTER TABLE incmodel.source DROP old_owner,
-    ADD entry_id bigint PRIMARY KEY DEFAULT nextval('incmodel.entry_counter');
-ALTER TABLE incmodel.macro DROP old_owner,
-    ADD entry_id bigint PRIMARY KEY DEFAULT nextval('incmodel.entry_counter');
-ALTER TABLE incmodel.defaults DROP old_owner,
-    ADD entry_id bigint PRIMARY KEY DEFAULT nextval('incmodel.entry_counter');
-CREATE INDEX ON incmodel.source (lower(source_name), lower(table_name));
-CREATE INDEX ON incmodel.macro (owner, macro_name);
-CREATE INDEX ON incmodel.defaults (owner, schema_name);
+-- A restore can give one role what several had under one name.  That must neither fail it, nor go unnoticed.
+CREATE FUNCTION incmodel.note_rival() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    is_taken boolean;
+BEGIN
+    EXECUTE format('UPDATE %s t SET has_rival = has_rival OR t::text <> $1::text WHERE owner = $1.owner AND %s RETURNING true',
+                   TG_RELID::regclass, TG_ARGV[0]) INTO is_taken USING NEW;
+    RETURN CASE WHEN is_taken IS NULL THEN NEW END;
+END $$;
+COMMENT ON FUNCTION incmodel.note_rival() IS 'internal: marks a source, macro or defaults that a restore has twice';
+CREATE TRIGGER rival BEFORE INSERT ON incmodel.source FOR EACH ROW
+EXECUTE FUNCTION incmodel.note_rival('source_name = $1.source_name AND table_name = $1.table_name');
+CREATE TRIGGER rival BEFORE INSERT ON incmodel.macro FOR EACH ROW
+EXECUTE FUNCTION incmodel.note_rival('macro_name = $1.macro_name');
+CREATE TRIGGER rival BEFORE INSERT ON incmodel.defaults FOR EACH ROW
+EXECUTE FUNCTION incmodel.note_rival('schema_name = $1.schema_name');
 
 ALTER TABLE incmodel.progress
     ADD granted_as text,        -- option grants, as the last run had it
-    ADD is_history boolean NOT NULL DEFAULT false,  -- it has a row for each change of a stream
+    ADD holds text,             -- of a stream: 'history' or 'state'; NULL until this version has run it
     ADD hook_objects text[],    -- the indexes, constraints, policies and triggers that its hooks made
     ADD identity_columns text[];    -- those made NOT NULL so that the key can be the replica identity
 
@@ -140,13 +149,20 @@ COMMENT ON PROCEDURE incmodel.build_due_as(text) IS 'what a pg_cron job calls: i
 
 -- The jobs of 0.1.0 belong to the models' owners.  Each keeps its schedule, and stays paused if it is.
 CREATE FUNCTION incmodel.take_over_jobs() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    old record;
 BEGIN
-    UPDATE cron.job
-    SET jobname = 'incmodel ' || username, username = pg_get_userbyid(10),
-        command = format('CALL incmodel.build_due_as(%L)', username)
-    FROM pg_extension
-    WHERE extname = 'incmodel' AND jobname = 'incmodel_build_due' AND database = current_database()
-      AND command = format('CALL %s.incmodel_build_due()', extnamespace::regnamespace);
+    FOR old IN
+        SELECT jobid, username FROM cron.job, pg_extension
+        WHERE extname = 'incmodel' AND jobname = 'incmodel_build_due' AND database = current_database()
+          AND command = format('CALL %s.incmodel_build_due()', extnamespace::regnamespace)
+    LOOP
+        DELETE FROM cron.job WHERE jobname = ('incmodel ' || old.username)::name AND username = pg_get_userbyid(10);
+        UPDATE cron.job
+        SET jobname = 'incmodel ' || username, username = pg_get_userbyid(10),
+            command = format('CALL incmodel.build_due_as(%L)', username)
+        WHERE jobid = old.jobid;
+    END LOOP;
 END $$;
 COMMENT ON FUNCTION incmodel.take_over_jobs() IS 'internal: gives the pg_cron jobs of 0.1.0 to the bootstrap superuser';
 
@@ -177,7 +193,7 @@ BEGIN
     FOR granted IN
         SELECT DISTINCT c.oid::regclass AS object, coalesce(nullif(a.grantee, 0)::regrole::text, 'PUBLIC') AS grantee
         FROM pg_class c, aclexplode(relacl) a
-        WHERE relnamespace = 'incmodel'::regnamespace AND relname IN ('entry_counter', 'orphan', 'edit') AND a.grantee <> relowner
+        WHERE relnamespace = 'incmodel'::regnamespace AND relname IN ('orphan', 'edit') AND a.grantee <> relowner
     LOOP
         EXECUTE format('REVOKE ALL ON %s FROM %s', granted.object, granted.grantee);
     END LOOP;

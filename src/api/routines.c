@@ -25,6 +25,7 @@
 #include "command/define.h"
 #include "command/inspect.h"
 #include "command/project.h"
+#include "command/schedule.h"
 #include "command/scheduled.h"
 #include "model/json.h"
 #include "run/run.h"
@@ -231,7 +232,7 @@ ROUTINE(incmodel_full_refresh)
 }
 
 static void
-check_may_commit(FunctionCallInfo fcinfo, const char *procedure)
+begin_build(FunctionCallInfo fcinfo, const char *procedure)
 {
 	if (!may_commit(fcinfo))
 		ereport(
@@ -239,6 +240,12 @@ check_may_commit(FunctionCallInfo fcinfo, const char *procedure)
 			errmsg("%s cannot commit here", procedure),
 			errhint("Send the CALL on its own, outside a transaction block; or use incmodel_run."));
 	PreventCommandIfReadOnly("a build");
+
+	/* After a restore, a build may be the only call that ever comes. */
+	if (SPI_connect() != SPI_OK_CONNECT)
+		elog(ERROR, "could not connect to SPI");
+	schedule_take_over_jobs();
+	SPI_finish();
 }
 
 ROUTINE(incmodel_build)
@@ -259,7 +266,7 @@ ROUTINE(incmodel_build)
 				errmsg("workers must be at least 1"),
 				errhint("With 1, this session does the work."));
 	(void) json_to_dict(request.vars, "vars");
-	check_may_commit(fcinfo, "incmodel_build");
+	begin_build(fcinfo, "incmodel_build");
 	build_models(PG_ARGISNULL(0) ? "*" : required_text(fcinfo, 0, "selector"), &request, workers);
 	PG_RETURN_VOID();
 }
@@ -268,7 +275,7 @@ ROUTINE(incmodel_build_due)
 {
 	RunRequest request = {.gives_way = true, .invocation = this_invocation()};
 
-	check_may_commit(fcinfo, "incmodel_build_due");
+	begin_build(fcinfo, "incmodel_build_due");
 	build_models(NULL, &request, 1);
 	PG_RETURN_VOID();
 }
@@ -279,7 +286,7 @@ ROUTINE(incmodel_build_due_as)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied: only a superuser may build as another role"),
 				errhint("Call incmodel_build_due() instead."));
-	check_may_commit(fcinfo, "incmodel.build_due_as");
+	begin_build(fcinfo, "incmodel.build_due_as");
 	scheduled_build(required_text(fcinfo, 0, "role"));
 	PG_RETURN_VOID();
 }

@@ -11,8 +11,7 @@
 List *
 catalog_load_defaults(Oid owner)
 {
-	static Statement load = {
-		"SELECT DISTINCT schema_name, config FROM incmodel.defaults WHERE owner = $1 ORDER BY schema_name"};
+	static Statement load = {"SELECT * FROM incmodel.defaults WHERE owner = $1"};
 	uint64 count = STATEMENT_EXECUTE(&load, argument_oid(owner));
 	List *all = NIL;
 
@@ -21,7 +20,7 @@ catalog_load_defaults(Oid owner)
 		StoredDefaults *stored = palloc(sizeof(StoredDefaults));
 
 		*stored = (StoredDefaults){result_text(row, "schema_name"), result_jsonb(row, "config")};
-		if (all != NIL && strcmp(((StoredDefaults *) llast(all))->schema, stored->schema) == 0)
+		if (result_bool(row, "has_rival"))
 			catalog_refuse_rivals(stored->schema[0] != '\0'
 									  ? psprintf("the defaults for schema %s", stored->schema)
 									  : "the defaults",

@@ -12,7 +12,7 @@ List *
 catalog_load_macros(Oid owner)
 {
 	static Statement load = {
-		"SELECT DISTINCT macro_name, source FROM incmodel.macro WHERE owner = $1 ORDER BY macro_name"};
+		"SELECT macro_name, source, has_rival FROM incmodel.macro WHERE owner = $1 ORDER BY macro_name"};
 	uint64 count = STATEMENT_EXECUTE(&load, argument_oid(owner));
 	List *macros = NIL;
 
@@ -21,7 +21,7 @@ catalog_load_macros(Oid owner)
 		StoredMacro *macro = palloc(sizeof(StoredMacro));
 
 		*macro = (StoredMacro){result_text(row, "macro_name"), result_text(row, "source")};
-		if (macros != NIL && strcmp(((StoredMacro *) llast(macros))->name, macro->name) == 0)
+		if (result_bool(row, "has_rival"))
 			catalog_refuse_rivals(psprintf("macro %s", macro->name), "incmodel_register_macros");
 		macros = lappend(macros, macro);
 	}
@@ -31,10 +31,12 @@ catalog_load_macros(Oid owner)
 void
 catalog_store_macros(Oid owner, const List *names, const List *sources)
 {
+	static Statement remove = {
+		"DELETE FROM incmodel.macro WHERE owner = $1 AND macro_name = ANY ($2)"};
 	static Statement store = {
-		"WITH old AS (DELETE FROM incmodel.macro WHERE owner = $1 AND macro_name = ANY ($2)) "
 		"INSERT INTO incmodel.macro (owner, macro_name, source) SELECT $1, m.* FROM unnest($2, $3) m"};
 
 	catalog_lock_entries(owner);
+	STATEMENT_EXECUTE(&remove, argument_oid(owner), argument_texts(names));
 	STATEMENT_EXECUTE(&store, argument_oid(owner), argument_texts(names), argument_texts(sources));
 }

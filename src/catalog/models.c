@@ -114,7 +114,7 @@ read_progress(uint64 row)
 		.tracked_as = result_text(row, "tracked_as"),
 		.last_change_id = result_int64(row, "last_change_id"),
 		.has_rows = result_bool(row, "has_rows"),
-		.is_history = result_bool(row, "is_history"),
+		.holds = result_text(row, "holds"),
 	};
 }
 
@@ -294,7 +294,7 @@ catalog_update_progress(const Model *model, bool run_succeeded)
 		"adopted = $7, mark_column = $8, mark = $9, pending_mark = $10, pending_at = $11, "
 		"horizon = $12, complete_columns = $14, constraints = $15, view_sql = $16, built_slicing = $17, earliest_event = $18, "
 		"keys_are_unique = $19, grants = $20, refreshed_at = $21, inputs = $22, tracked_as = $23, "
-		"last_change_id = $24, has_rows = $25, grantees = $26, granted_as = $27, hook_objects = $28, identity_columns = $29, is_history = $30, "
+		"last_change_id = $24, has_rows = $25, grantees = $26, granted_as = $27, hook_objects = $28, identity_columns = $29, holds = $30, "
 		"last_success_at = CASE WHEN $13 THEN clock_timestamp() ELSE last_success_at END "
 		"WHERE model_id = $1"};
 	const Progress *progress = &model->progress;
@@ -308,22 +308,22 @@ catalog_update_progress(const Model *model, bool run_succeeded)
 			lappend(privileges, unconstify(char *, ((MadeGrant *) lfirst(cell))->privilege));
 		grantees = lappend_oid(grantees, ((MadeGrant *) lfirst(cell))->grantee);
 	}
-	STATEMENT_EXECUTE(
-		&update, argument_int(model->id), argument_oid(model->target), argument_oid(model->owner),
-		argument_text(progress->built_as), argument_texts(progress->built_key),
-		argument_text(progress->view_definition), argument_bool(progress->adopted),
-		argument_text(progress->mark_column), argument_text(progress->mark),
-		argument_text(progress->pending_mark), argument_time(progress->pending_at),
-		argument_time(progress->horizon), argument_bool(run_succeeded),
-		argument_texts(progress->complete_columns), argument_texts(progress->constraints),
-		argument_text(progress->view_sql), argument_texts(progress->built_grouping),
-		argument_text(progress->earliest_event), argument_bool(progress->keys_are_unique),
-		argument_texts(privileges), argument_time(progress->refreshed_at),
-		argument_ids(progress->inputs), argument_text(progress->tracked_as),
-		argument_int(progress->last_change_id), argument_bool(progress->has_rows),
-		argument_oids(grantees), argument_text(progress->granted_as),
-		argument_texts(progress->hook_objects), argument_texts(progress->identity_columns),
-		argument_bool(progress->is_history));
+	STATEMENT_EXECUTE(&update, argument_int(model->id), argument_oid(model->target),
+					  argument_oid(model->owner), argument_text(progress->built_as),
+					  argument_texts(progress->built_key), argument_text(progress->view_definition),
+					  argument_bool(progress->adopted), argument_text(progress->mark_column),
+					  argument_text(progress->mark), argument_text(progress->pending_mark),
+					  argument_time(progress->pending_at), argument_time(progress->horizon),
+					  argument_bool(run_succeeded), argument_texts(progress->complete_columns),
+					  argument_texts(progress->constraints), argument_text(progress->view_sql),
+					  argument_texts(progress->built_grouping),
+					  argument_text(progress->earliest_event),
+					  argument_bool(progress->keys_are_unique), argument_texts(privileges),
+					  argument_time(progress->refreshed_at), argument_ids(progress->inputs),
+					  argument_text(progress->tracked_as), argument_int(progress->last_change_id),
+					  argument_bool(progress->has_rows), argument_oids(grantees),
+					  argument_text(progress->granted_as), argument_texts(progress->hook_objects),
+					  argument_texts(progress->identity_columns), argument_text(progress->holds));
 }
 
 void

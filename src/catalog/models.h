@@ -45,7 +45,7 @@ typedef struct Progress
 	const char *tracked_as;
 	int64 last_change_id;
 	bool has_rows;
-	bool is_history;
+	const char *holds;
 } Progress;
 
 #define NO_PROGRESS                                                                                \

@@ -17,7 +17,7 @@ extern void catalog_forget_role(Oid role);
  */
 extern Oid catalog_read_role(const char *spelling);
 
-/* Taken to store a source, macros or defaults, since no unique index keeps their names apart. */
+/* Taken to store a source, macros or defaults, each of which is deleted and then inserted. */
 extern void catalog_lock_entries(Oid role);
 
 /* For two different things of one name, which only a restore can give a role. */

@@ -12,9 +12,7 @@ List *
 catalog_find_sources(const char *source_name, const char *table_name)
 {
 	static Statement find = {
-		"SELECT owner, relation, event_time, "
-		"count(*) OVER (PARTITION BY source_name, table_name, owner) > 1 AS has_rival "
-		"FROM (SELECT DISTINCT source_name, table_name, owner, relation, event_time FROM incmodel.source) s "
+		"SELECT * FROM incmodel.source "
 		"WHERE lower(source_name) = lower($1) AND lower(table_name) = lower($2) "
 		"ORDER BY (source_name, table_name) <> ($1, $2), source_name, table_name, owner"};
 	uint64 count = STATEMENT_EXECUTE(&find, argument_text(source_name), argument_text(table_name));

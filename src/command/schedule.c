@@ -29,6 +29,10 @@
 #include "command/schedule.h"
 #include "model/access.h"
 
+/*
+ * All jobs fire at once, and so find the same handover to make.  They take turns under this name.
+ */
+#define HANDOVER "handover of jobs"
 #define EVERY_MINUTE "'* * * * *'"
 #define COMMAND "CALL incmodel.build_due_as("
 
@@ -73,18 +77,28 @@ schedule_check_role(Oid role)
 				errhint("Run GRANT USAGE ON SCHEMA cron TO %s.", name));
 }
 
+static char *
+quoted_name(const char *role)
+{
+	return quote_literal_cstr(psprintf("incmodel %s", role));
+}
+
+static bool
+has_job(const char *role)
+{
+	return sql_query(psprintf(
+			   "SELECT FROM cron.job WHERE database = current_database() AND (command = %s OR (jobname = %s AND username = current_user))",
+			   quoted_command(role), quoted_name(role))) > 0;
+}
+
 static void
 add_job(void *role)
 {
-	const char *name = quote_literal_cstr(psprintf("incmodel %s", (char *) role));
-
-	if (sql_query(psprintf(
-			"SELECT FROM cron.job WHERE database = current_database() AND (command = %s OR (jobname = %s AND username = current_user))",
-			quoted_command(role), name)) > 0)
+	if (has_job(role))
 		return;
 	schedule_check_role(get_role_oid(role, false));
-	sql_execute(
-		psprintf("SELECT cron.schedule(%s, " EVERY_MINUTE ", %s)", name, quoted_command(role)));
+	sql_execute(psprintf("SELECT cron.schedule(%s, " EVERY_MINUTE ", %s)", quoted_name(role),
+						 quoted_command(role)));
 }
 
 static void
@@ -153,16 +167,26 @@ take_over_jobs(void *unused)
 		"SELECT incmodel.take_over_jobs() WHERE EXISTS (SELECT FROM cron.job WHERE jobname = 'incmodel_build_due')");
 }
 
+void
+schedule_take_over_jobs(void)
+{
+	const ErrorData *error = has_pg_cron() ? change_jobs(take_over_jobs, NULL) : NULL;
+
+	if (error != NULL)
+		ereport(
+			WARNING,
+			errmsg("could not take over the pg_cron jobs of incmodel 0.1.0: %s", error->message),
+			errhint(
+				"Remove the jobs named incmodel_build_due, and register the scheduled models again."));
+}
+
 /* Else a drop could remove the job that a registration has just found in place. */
 static void
 lock_job(Oid owner)
 {
-	if (!has_pg_cron())
-		return;
-	catalog_lock_name(psprintf("job of %u", owner));
-
-	/* A dump of 0.1.0 brings its jobs along, after the update script has run. */
-	(void) change_jobs(take_over_jobs, NULL);
+	if (has_pg_cron())
+		catalog_lock_name(psprintf("job of %u", owner));
+	schedule_take_over_jobs();
 }
 
 static bool
@@ -193,6 +217,28 @@ schedule_keep_in_step(Oid owner, bool advises)
 	set_job(owner, needs_job(owner), advises);
 }
 
+/*
+ * If just one job is for a role that is gone, a role without a job is most likely that one under a
+ * new name, or its heir.  It keeps the schedule, and stays paused if it is.
+ */
+static void
+inherit_job(void *role)
+{
+	if (has_job(role))
+		return;
+	schedule_check_role(get_role_oid(role, false));
+	catalog_lock_name(HANDOVER);
+	if (has_job(role))
+		return;
+	sql_execute(psprintf(
+		"UPDATE cron.job SET command = %s, jobname = %s WHERE jobid = (SELECT min(jobid) FROM cron.job "
+		"WHERE database = current_database() AND starts_with(command, '" COMMAND
+		"') AND command NOT IN "
+		"(SELECT '" COMMAND
+		"' || quote_literal(rolname) || ')' FROM pg_roles) HAVING count(*) = 1)",
+		quoted_command(role), quoted_name(role)));
+}
+
 void
 schedule_follow_owners(const char *role, bool advises)
 {
@@ -202,17 +248,24 @@ schedule_follow_owners(const char *role, bool advises)
 
 	if (!has_pg_cron())
 		return;
+	schedule_take_over_jobs();
 	foreach(cell, catalog_list_models())
 		owners = list_append_unique_oid(owners, access_owner(lfirst(cell)));
 
 	/* Without the roles' locks, or every job would wait for every deploy. */
 	foreach(cell, owners)
 		if (GetUserNameFromId(lfirst_oid(cell), true) != NULL && needs_job(lfirst_oid(cell)))
+		{
+			(void) change_jobs(inherit_job, GetUserNameFromId(lfirst_oid(cell), false));
 			set_job(lfirst_oid(cell), true, advises);
-	if (!OidIsValid(former))
-		(void) change_jobs(remove_jobs, psprintf("command = %s", quoted_command(role)));
-	else if (!needs_job(former))
+		}
+	if (OidIsValid(former) && needs_job(former))
+		return;
+	catalog_lock_name(HANDOVER);
+	if (OidIsValid(former))
 		schedule_keep_in_step(former, false);
+	else
+		(void) change_jobs(remove_jobs, psprintf("command = %s", quoted_command(role)));
 }
 
 void
@@ -220,7 +273,7 @@ schedule_remove_all(void)
 {
 	if (!has_pg_cron())
 		return;
-	(void) change_jobs(take_over_jobs, NULL);
+	schedule_take_over_jobs();
 	(void) change_jobs(remove_jobs, "starts_with(command, '" COMMAND "')");
 }
 

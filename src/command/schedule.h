@@ -21,6 +21,12 @@ extern void schedule_follow_owners(const char *role, bool advises);
 /* Raises unless pg_cron would run a job of the role's own. */
 extern void schedule_check_role(Oid role);
 
+/*
+ * A dump of 0.1.0 brings its jobs along after the update script has run, so this does that part
+ * again.
+ */
+extern void schedule_take_over_jobs(void);
+
 /* Removes the jobs of every role. */
 extern void schedule_remove_all(void);
 

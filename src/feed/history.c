@@ -14,6 +14,8 @@
 #include "query/lineage.h"
 #include "target/table.h"
 
+#define HISTORY "history"
+
 static bool
 was_built_as(const RunPlan *plan, Materialization materialized)
 {
@@ -35,19 +37,15 @@ bool
 history_is_held(const RunPlan *plan)
 {
 	const Model *model = plan->model;
-	const Progress *progress = &model->progress;
-	bool appends = plan->renderer->use.stream && plan->options->strategy == STRATEGY_APPEND;
-	/* A model that 0.1.0 ran last has no such flag, and is judged by its strategy and its key. */
-	bool is_log = progress->is_history || (!progress->keys_are_unique && appends) ||
-				  text_list_contains(progress->built_key, "_change_id");
+	if (model->progress.adopted)
+		return plan->renderer->use.stream && plan->options->strategy == STRATEGY_APPEND &&
+			   !target_is_empty(model->target);
 
-	if (progress->adopted)
-		return appends && !target_is_empty(model->target);
-	if (!OidIsValid(model->target))
-		return is_log && has_read_stream(model);
-	return was_built_as(plan, MATERIALIZED_INCREMENTAL) &&
-		   (is_log || (progress->built_key == NIL && progress->built_grouping == NIL &&
-					   has_read_stream(model)));
+	/* Version 0.1.0 did not note it, so until the next run all but a mirror is taken for one. */
+	if (model->progress.holds == NULL)
+		return plan->options->delete_when == NULL && has_read_stream(model);
+	return text_equal(model->progress.holds, HISTORY) &&
+		   (OidIsValid(model->target) || has_read_stream(model));
 }
 
 bool
@@ -65,6 +63,13 @@ history_is_written(const RunPlan *plan)
 				return true;
 		}
 	return plan->options->strategy == STRATEGY_APPEND;
+}
+
+const char *
+history_describe(const RunPlan *plan)
+{
+	return history_is_written(plan) || text_equal(plan->progress.holds, HISTORY) ? HISTORY
+																				 : "state";
 }
 
 /* Leaving out unique_key makes a model a view, and that slip must not cost the table's rows. */

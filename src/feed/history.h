@@ -19,6 +19,9 @@ extern bool history_is_held(const RunPlan *plan);
  */
 extern bool history_is_written(const RunPlan *plan);
 
+/* What to store as progress.holds, once a stream's model has run. */
+extern const char *history_describe(const RunPlan *plan);
+
 /* Raises if the plan would replace rows that a history, or option full_refresh, protects. */
 extern void history_check_rebuild(const RunPlan *plan);
 

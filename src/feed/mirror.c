@@ -11,6 +11,7 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "capture/values.h"
+#include "feed/history.h"
 #include "feed/mirror.h"
 #include "feed/stream_rows.h"
 #include "model/columns.h"
@@ -35,7 +36,7 @@ typedef struct Usage
 	List *computed; /* those that are more than copied to the output */
 	List *deciding; /* which rows there are, and under which key */
 	List *key;
-	List *payload;
+	List *payload; /* NIL for a history, whose rows are the changes themselves */
 	bool has_computed_key;
 	bool is_ordered; /* a key's last change wins */
 	bool applies_deletes;
@@ -75,7 +76,8 @@ find_usage(const RunPlan *plan, const Select *select, Oid source)
 	ListCell *column;
 	ListCell *cell;
 
-	usage.payload = payload != NIL ? names_behind(select, payload, source) : usage.key;
+	if (!history_is_written(plan))
+		usage.payload = payload != NIL ? names_behind(select, payload, source) : usage.key;
 	usage.deciding = list_copy(usage.key);
 	usage.is_ordered = text_list_contains(
 		names_behind(select, list_make1_int(policy->latest_by), source), CHANGE_ID_COLUMN);
@@ -109,7 +111,7 @@ stores_stream_rows(const Usage *usage)
 {
 	ListCell *cell;
 
-	foreach(cell, text_list_contains(usage->key, CHANGE_ID_COLUMN) ? NIL : usage->payload)
+	foreach(cell, usage->payload)
 		if (get_attnum(usage->source, lfirst(cell)) != InvalidAttrNumber ||
 			text_equal(lfirst(cell), CHANGE_TYPE_COLUMN))
 			return true;

@@ -234,8 +234,7 @@ finish(Reading *reading)
 
 	foreach(cell, ((StreamReading *) reading->state)->backlogs)
 		backlog_consume(lfirst(cell));
-	reading->outcome->model->progress.is_history =
-		reading->plan->keeps_history || history_is_written(reading->plan);
+	reading->outcome->model->progress.holds = history_describe(reading->plan);
 }
 
 static void

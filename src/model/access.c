@@ -157,8 +157,7 @@ load_with_target(int32 id)
 	/* A history goes on in a new table, and these tell that it is one. */
 	before = model->progress;
 	model->progress = NO_PROGRESS;
-	model->progress.is_history = before.is_history;
-	model->progress.keys_are_unique = before.keys_are_unique;
+	model->progress.holds = before.holds;
 	model->progress.last_change_id = before.last_change_id;
 	return model;
 }

@@ -260,12 +260,16 @@ Referent
 relations_ref(const Renderer *reader, const char *name)
 {
 	const Model *model = names_find_referenced(name, reader->earlier_inputs);
+	const char *dot = strchr(name, '.');
 	Referent found;
 
 	if (model != NULL &&
 		(access_owner(model) == GetUserId() || list_member_int(reader->earlier_inputs, model->id)))
 		return relations_of_model(model);
 	found = relations_find((ModelName){NULL, name});
+	if (!OidIsValid(found.relation) && model == NULL && dot != NULL)
+		check_is_no_orphan(reader,
+						   relations_find((ModelName){pnstrdup(name, dot - name), dot + 1}));
 	if (!OidIsValid(found.relation))
 		return model != NULL ? relations_of_model(model) : found;
 	found = relations_as_target(found);

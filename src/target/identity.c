@@ -100,6 +100,15 @@ use_key(Oid table, const WantedIndexes *indexes, IdentityPolicy policy)
 	return true;
 }
 
+/* Its table was made while whole rows served, and so may lack the key. */
+static bool
+may_have_subscriber(void)
+{
+	return sql_query(
+			   "SELECT FROM pg_catalog.pg_replication_slots WHERE database OPERATOR(pg_catalog.=) pg_catalog.current_database()") >
+		   0;
+}
+
 /* Returns why the table has no identity that will do, or NULL. */
 static const char *
 settle_leaf(Oid table, bool is_new, const WantedIndexes *indexes, IdentityPolicy policy)
@@ -118,7 +127,8 @@ settle_leaf(Oid table, bool is_new, const WantedIndexes *indexes, IdentityPolicy
 	if (identity.has_primary_key && (is_new || identity.why_not_full != NULL))
 		alter(table, "REPLICA IDENTITY DEFAULT");
 	else if (identity.why_not_full != NULL &&
-			 (get_rel_relispartition(table) || !use_key(table, indexes, policy)))
+			 (get_rel_relispartition(table) || (!is_new && may_have_subscriber()) ||
+			  !use_key(table, indexes, policy)))
 		return identity.is_published && !is_new ? identity.why_not_full : NULL;
 	return NULL;
 }
@@ -137,9 +147,9 @@ identity_settle(Oid target, bool is_new, const WantedIndexes *indexes, IdentityP
 				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("a subscriber could not find the rows of %s that the run changes",
 					   sql_relation_name(lfirst_oid(cell))),
-				errdetail("It has no unique index on a key that is never NULL, and %s.", obstacle),
+				errdetail("Whole rows cannot identify them, because %s.", obstacle),
 				errhint(
-					"Add a primary key, here and on the subscriber; an unpartitioned table may merge by a unique_key instead. "
+					"Add a primary key to the subscriber's table, and then to this one; its columns must never be NULL. "
 					"Or publish all columns, and cast json to jsonb."));
 	}
 }

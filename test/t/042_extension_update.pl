@@ -79,6 +79,8 @@ sub carries_on
 	my ($node, $new_rows, $change_count) = @_;
 	my $how = $node->name;
 
+	like(messages_of($node, "CALL incmodel_full_refresh('$_')"), qr/ERROR: .*history/, "$how: $_ is known for a history")
+	  for qw(events_audit keyed_log);
 	is(run_counts($node, $_), "incremental +$new_rows ~0 -0", "$how: $_ loads just the new rows")
 	  for qw(merged appended replaced overwritten tracked);
 	is(run_counts($node, 'batched'), 'incremental +0 ~0 -0', "$how: batched does not redo its old windows");
@@ -100,6 +102,7 @@ $old->start;
 sql($old, "CREATE EXTENSION incmodel; $MODELS");
 is(sql($old, q{SELECT extversion FROM pg_extension WHERE extname = 'incmodel'}), '0.1.0', 'the release has stored the models');
 register_followers($old, 'events');
+sql($old, q{SELECT incmodel_register('keyed_log', 'SELECT _change_id AS n, id FROM {{ stream("events") }}', 'n'), incmodel_run('keyed_log')});
 sql($old, 'UPDATE events SET v = 3 WHERE id = 1; DELETE FROM events WHERE id = 2');
 my $stored = sql($old, $STORED);
 my $dump = $old->basedir . '/release.dump';

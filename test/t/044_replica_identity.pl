@@ -27,8 +27,7 @@ SQL
 my $schema = $publisher->basedir . '/schema.sql';
 $publisher->command_ok([ 'pg_dump', '-s', '-f', $schema, (map { ('-t', $_) } @models, 'keyless'), 'postgres' ], 'dump of the schema');
 $subscriber->start;
-sql($subscriber, slurp_file($schema) . 'ALTER TABLE public.listed ADD PRIMARY KEY (id), DROP private, REPLICA IDENTITY DEFAULT;'
-	  . 'ALTER TABLE public.generated ADD PRIMARY KEY (id), REPLICA IDENTITY DEFAULT');
+sql($subscriber, slurp_file($schema) . 'ALTER TABLE public.listed DROP private');
 sql($publisher, 'CREATE PUBLICATION some_tables FOR TABLE documents, primary_keyed, listed (id, v), generated, keyless');
 my $connection = $publisher->connstr . ' dbname=postgres';
 sql($subscriber, "CREATE SUBSCRIPTION copy CONNECTION '$connection' PUBLICATION some_tables");
@@ -44,6 +43,14 @@ sub follows
 }
 
 sql($publisher, 'UPDATE src SET v = 2 WHERE id = 1; UPDATE src SET v = -1 WHERE id = 2');
+# These were published by whole rows, which is all that the subscriber's tables are ready for.
+for my $model ('listed', sql($publisher, 'SHOW server_version_num') >= 180_000 ? 'generated' : ())
+{
+	like(messages_of($publisher, "SELECT incmodel_run('$model')"), qr/ERROR:  55000: .*leaves out.*^HINT: .*primary key/ms,
+		"$model does not switch to a key that the subscriber may lack");
+	sql($subscriber, "ALTER TABLE $model ADD PRIMARY KEY (id), REPLICA IDENTITY DEFAULT");
+	sql($publisher, "ALTER TABLE $model ADD PRIMARY KEY (id)");
+}
 sql($publisher, "SELECT incmodel_run('$_')") for @models;
 follows('an update and a delete');
 sql($publisher, "CALL incmodel_full_refresh('documents')");
@@ -53,9 +60,18 @@ like(messages_of($publisher, q{SELECT incmodel_run('keyless')}), qr/ERROR:  5500
 	'without a key, rows that cannot be compared are not changed');
 
 sql($publisher, 'INSERT INTO src VALUES (NULL, 1)');
-like(messages_of($publisher, q{SELECT incmodel_run('documents')}), qr/ERROR:  55000: .*never NULL/s, 'nor is a NULL key published');
+like(messages_of($publisher, q{SELECT incmodel_run('documents')}), qr/ERROR:  55000: .*never be NULL/s, 'nor is a NULL key published');
 follows('after the refusals');
 sql($publisher, q{SELECT incmodel_run('unpublished')});
 equals_query($publisher, 'unpublished', 'TABLE src', 'a table that is not published takes the NULL key');
+
+sql($subscriber, 'DROP SUBSCRIPTION copy');
+sql($publisher, <<'SQL');
+SELECT incmodel_register('later', 'SELECT id, v, 0 AS private FROM src WHERE id > 0', 'id'), incmodel_run('later');
+CREATE PUBLICATION unsubscribed FOR TABLE later (id, v);
+UPDATE src SET v = 7;
+SELECT incmodel_run('later');
+SQL
+equals_query($publisher, 'later', 'SELECT id, 7, 0 FROM src WHERE id > 0', 'while nothing subscribes, the key takes over by itself');
 
 done_testing();

@@ -318,10 +318,20 @@ sql($nodes[0], <<"SQL");
 CREATE ROLE veteran LOGIN IN ROLE schedulers;
 SET ROLE veteran;
 SELECT cron.schedule('incmodel_build_due', '0 3 * * *', 'CALL public.incmodel_build_due()');
-SELECT incmodel_register('old', 'TABLE src', 'id', $HOURLY);
+CALL incmodel_build_due();
 SQL
 is(jobs_of($nodes[0], 'veteran'), q{incmodel veteran|0 3 * * *|CALL incmodel.build_due_as('veteran')|t},
 	'a job of 0.1.0 is taken over, with its schedule');
+sql($nodes[0], <<"SQL");
+SET ROLE veteran;
+SELECT incmodel_register('old', 'TABLE src', 'id', $HOURLY);
+RESET ROLE;
+SELECT cron.alter_job(jobid, active => false) FROM cron.job WHERE jobname = 'incmodel veteran';
+ALTER ROLE veteran RENAME TO emeritus;
+CALL incmodel.build_due_as('successor');
+SQL
+is(jobs_of($nodes[0], 'emeritus'), q{incmodel emeritus|0 3 * * *|CALL incmodel.build_due_as('emeritus')|f},
+	'a renamed role keeps its schedule, and stays paused');
 
 sql($nodes[0], 'DROP EXTENSION incmodel');
 is(sql($nodes[0], q{SELECT database FROM cron.job WHERE jobname ~ '^incmodel' AND command ~ '^CALL'}),
