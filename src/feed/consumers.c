@@ -204,14 +204,18 @@ consumers_need_fresh_snapshot(const Outcome *outcome)
 {
 	/* A later run of that transaction must not go back to before what this one has consumed. */
 	static TimestampTz fresh_transaction = DT_NOBEGIN;
+	bool is_new = false;
 	ListCell *cell;
 
 	if (!IsolationUsesXactSnapshot() || outcome->consumers == NIL)
 		return false;
 	foreach(cell, outcome->consumers)
-		if (!((Consumer *) lfirst(cell))->has_started || outcome->has_changed_capture)
-			fresh_transaction = GetCurrentTransactionStartTimestamp();
-	return fresh_transaction == GetCurrentTransactionStartTimestamp();
+		is_new |= !((Consumer *) lfirst(cell))->has_started || outcome->has_changed_capture;
+
+	/* Explaining consumes nothing, and must leave the transaction's runs their snapshot. */
+	if (is_new && outcome->has_captured)
+		fresh_transaction = GetCurrentTransactionStartTimestamp();
+	return is_new || fresh_transaction == GetCurrentTransactionStartTimestamp();
 }
 
 List *

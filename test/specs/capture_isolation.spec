@@ -39,6 +39,13 @@ step ser		{ BEGIN ISOLATION LEVEL SERIALIZABLE; DO 'BEGIN END'; }
 step run		{ SELECT run('audit') AS audit, run('tracked') AS tracked; }
 step run_audit	{ SELECT run('audit'); }
 step refresh	{ SELECT run('audit', true) AS audit, run('tracked', true) AS tracked; }
+step explain_new
+{
+	DO $$ BEGIN
+		PERFORM incmodel_register('unbuilt', 'TABLE src', config => jsonb_build_object('track_changes', true));
+		PERFORM incmodel_explain('unbuilt');
+	END $$;
+}
 step own_write	{ INSERT INTO src VALUES (2, 'b'); }
 step commit		{ COMMIT; }
 
@@ -92,3 +99,6 @@ permutation w_ser run write w_commit run rows
 # The writer reads what the run writes. Were the run seen to read the log, one would have to fail.
 permutation run own_write w_ser w_read ser run_audit write commit w_commit run rows
 permutation run own_write w_ser w_read write ser run_audit commit w_commit run rows
+
+# Explaining a model that has no capture yet leaves the transaction's runs their snapshot.
+permutation run rr write explain_new run commit run rows
