@@ -68,6 +68,11 @@ SELECT incmodel_register('branch', $${{ config(unique_key='id',
     {% if is_incremental() %} {% set key = config.get('unique_key') %} {% endif %} TABLE src$$);
 SELECT mode, trail() FROM run('branch');
 
+-- A first build tries the other branch too. The server's own trouble is not blamed on that.
+CREATE FUNCTION starve() RETURNS int LANGUAGE plpgsql STABLE AS $$ BEGIN RAISE out_of_memory; END $$;
+SELECT incmodel_register('starved', $$TABLE src {% if is_incremental() and run_query('SELECT starve()') %} {% endif %}$$, 'id');
+CALL fails($$SELECT run('starved')$$);
+
 -- full_refresh=true could mean two things, except where every run is a rebuild anyway.
 CALL fails($$SELECT incmodel_register('always', '{{ config(full_refresh=true) }} TABLE src', 'id')$$);
 SELECT incmodel_register('always', '{{ config(full_refresh=true, materialized="table") }} TABLE src');

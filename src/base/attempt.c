@@ -59,3 +59,15 @@ attempt_unless_interrupted(AttemptStep step, void *state)
 		ReThrowError(error);
 	return error;
 }
+
+ErrorData *
+attempt_to_learn(AttemptStep step, void *state)
+{
+	ErrorData *error = attempt_unless_interrupted(step, state);
+
+	if (error != NULL &&
+		(ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_INSUFFICIENT_RESOURCES ||
+		 ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_SYSTEM_ERROR))
+		ReThrowError(error);
+	return error;
+}

@@ -16,4 +16,10 @@ extern ErrorData *attempt_unless_interrupted(AttemptStep step, void *state);
 /* Did somebody, or a statement timeout, ask the session to stop? */
 extern bool attempt_was_cancelled(const ErrorData *error);
 
+/*
+ * For a step whose failure is an answer about the model, such as a guess that does not parse.  A
+ * lack of memory or disk, or an I/O error, is no such answer, and is raised too.
+ */
+extern ErrorData *attempt_to_learn(AttemptStep step, void *state);
+
 #endif

@@ -49,7 +49,7 @@ static void
 try_fragment(AttemptStep render, Renderer *renderer, const char *source)
 {
 	if (source != NULL)
-		(void) attempt_unless_interrupted(render, &(Fragment){renderer, source});
+		(void) attempt_to_learn(render, &(Fragment){renderer, source});
 }
 
 static void
@@ -145,7 +145,7 @@ outline(const Model *found, Jsonb *vars, bool wants_inputs)
 		return (Outline){0};
 	model->owner = access_owner(model);
 	if (GetUserNameFromId(model->owner, true) != NULL)
-		error = attempt_unless_interrupted(follow_template, &outlining);
+		error = attempt_to_learn(follow_template, &outlining);
 
 	renderer = outlining.renderer;
 	if (wants_inputs && renderer != NULL)
@@ -153,7 +153,7 @@ outline(const Model *found, Jsonb *vars, bool wants_inputs)
 		outlining.outline.refs = list_copy(renderer->referenced_models);
 		if (error != NULL || renderer->has_guessed)
 		{
-			(void) attempt_unless_interrupted(note_literal_refs, &outlining);
+			(void) attempt_to_learn(note_literal_refs, &outlining);
 			outlining.outline.guesses =
 				list_union_int(renderer->referenced_models, model->progress.inputs);
 		}

@@ -158,7 +158,7 @@ check_sql(const Model *model, Renderer *renderer, const ModelOptions *options)
 
 	render_check_names(renderer);
 	renderer->has_guessed = false;
-	error = attempt_unless_interrupted(check_first_build, renderer);
+	error = attempt_to_learn(check_first_build, renderer);
 	if (error != NULL && !renderer->has_guessed)
 		ReThrowError(error);
 

@@ -70,7 +70,7 @@ plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
 
 	/* A first build may read the table itself, and leave the stream to the later runs. */
 	if (plan->mode != RUN_INCREMENTAL && plan->renderer->use.is_incremental)
-		(void) attempt_unless_interrupted(render_incremental_branch, plan->renderer);
+		(void) attempt_to_learn(render_incremental_branch, plan->renderer);
 	foreach(cell, plan->renderer->streamed_sources)
 	{
 		check_may_stream(plan, lfirst_oid(cell));

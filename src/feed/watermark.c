@@ -67,7 +67,7 @@ render_with_any_type(Rendering *rendering)
 		ErrorData *error;
 
 		rendering->type = types[i];
-		error = attempt_unless_interrupted(render_with_type, rendering);
+		error = attempt_to_learn(render_with_type, rendering);
 		if (error == NULL)
 			return;
 

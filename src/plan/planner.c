@@ -272,7 +272,7 @@ plan_columns(const RunPlan *begun, bool will_write)
 	/* The incremental branch may read a column of the target that is among the changes. */
 	if (plan->mode == RUN_INCREMENTAL && !plan->keeps_history &&
 		plan->options->on_schema_change == ON_SCHEMA_CHANGE_FULL_REFRESH)
-		error = attempt_unless_interrupted(analyze, plan);
+		error = attempt_to_learn(analyze, plan);
 	else
 		analyze(plan);
 

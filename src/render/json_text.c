@@ -92,7 +92,7 @@ validate(void *text)
 TemplateValue *
 json_text_read(const char *text)
 {
-	ErrorData *error = attempt_unless_interrupted(validate, unconstify(char *, text));
+	ErrorData *error = attempt_to_learn(validate, unconstify(char *, text));
 
 	if (error != NULL && error->sqlerrcode != ERRCODE_INVALID_TEXT_REPRESENTATION)
 		ReThrowError(error);

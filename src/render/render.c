@@ -96,7 +96,7 @@ render_check_config_is_fixed(Renderer *renderer)
 	pass.is_incremental = true;
 
 	/* The branch may need the answer of a query, which this pass does not run. */
-	if (attempt_unless_interrupted(collect_config, &pass) != NULL)
+	if (attempt_to_learn(collect_config, &pass) != NULL)
 		dict_update(pass.config, first);
 	foreach(key, list_concat_copy(first->keys, pass.config->keys))
 	{

@@ -96,7 +96,7 @@ warn_if_next_run_would_fail(Pass *pass)
 	if (plan->mode == RUN_INCREMENTAL || plan->options->materialized != MATERIALIZED_INCREMENTAL ||
 		plan->feed_routine->recomputes)
 		return;
-	error = attempt_unless_interrupted(rehearse_incremental_run, pass);
+	error = attempt_to_learn(rehearse_incremental_run, pass);
 
 	/* It may well be given a var that this run was not. */
 	if (error != NULL && error->sqlerrcode != ERRCODE_UNDEFINED_PARAMETER)

@@ -143,9 +143,8 @@ restore(SetAside *view)
 	RoleSwitch previous = settings_enter(view->model);
 	ErrorData *error = NULL;
 
-	if (view->model->progress.view_sql == NULL ||
-		attempt_unless_interrupted(restore_as_built, view) != NULL)
-		error = attempt_unless_interrupted(restore_as_registered, view);
+	if (view->model->progress.view_sql == NULL || attempt_to_learn(restore_as_built, view) != NULL)
+		error = attempt_to_learn(restore_as_registered, view);
 	if (error == NULL)
 		recreate_restore(view->model->target, view->saved);
 	settings_leave(previous);

@@ -88,7 +88,7 @@ alter_in_place(const WriteJob *job, RowCounts *counts)
 	LockRelationOid(job->target, AccessExclusiveLock);
 	storage = storage_of(job->target);
 
-	loss = attempt_unless_interrupted(check_stored_values, unconstify(WriteJob *, job));
+	loss = attempt_to_learn(check_stored_values, unconstify(WriteJob *, job));
 	if (loss != NULL)
 	{
 		/* A rebuild needs none of the old rows, unless other tables' rows refer to them. */
