@@ -29,6 +29,17 @@ SELECT incmodel_register('m', 'TABLE src', config => '{"materialized": "table", 
 SELECT mode FROM run('m', 'm');
 SELECT polname FROM pg_policy WHERE polrelid = 'm'::regclass;
 
+-- A test that reads the target sees the new rows, however it gets at them.
+CREATE TABLE counts AS SELECT 1 AS n;
+SELECT incmodel_register('counted', 'TABLE counts', config => '{"materialized": "table"}'), run('counted');
+CREATE FUNCTION highest() RETURNS int LANGUAGE sql STABLE RETURN (SELECT max(n) FROM counted);
+CREATE FUNCTION rebuilt_with(test text) RETURNS text LANGUAGE sql AS $$
+    UPDATE counts SET n = n + 1;
+    SELECT incmodel_register('counted', 'TABLE counts', config => jsonb_build_object('materialized', 'table',
+        'tests', jsonb_build_array(jsonb_build_object('expression_is_true', jsonb_build_object('expression', test)))));
+    SELECT mode FROM run('counted') $$;
+SELECT rebuilt_with('n IN (TABLE counted)'), rebuilt_with('n = highest()');
+
 -- Renaming every column at each deploy uses up the column numbers, until a new table takes over.
 CREATE FUNCTION deploy(round int) RETURNS text LANGUAGE sql SET client_min_messages = error AS $$
     SELECT incmodel_register('wide', 'SELECT ' || string_agg(format('%s AS c%s_%s', i, round, i), ', '),

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
+#include "catalog/namespace.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
@@ -220,4 +222,27 @@ select_condition_mentions(const char *condition, const char *alias)
 	RawStmt *statement = linitial(raw_parser(condition, RAW_PARSE_PLPGSQL_EXPR));
 
 	return mentions_alias(statement->stmt, unconstify(char *, alias));
+}
+
+static bool
+may_read_table(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, SubLink))
+		return true;
+	if (IsA(node, FuncCall))
+		for (FuncCandidateList function = FuncnameGetCandidates(((FuncCall *) node)->funcname, -1,
+																NIL, false, false, false, true);
+			 function != NULL; function = function->next)
+			if (function->oid >= FirstNormalObjectId)
+				return true;
+	return raw_expression_tree_walker(node, may_read_table, NULL);
+}
+
+bool
+select_condition_may_read(const char *condition)
+{
+	return may_read_table(
+		linitial_node(RawStmt, raw_parser(condition, RAW_PARSE_PLPGSQL_EXPR))->stmt, NULL);
 }

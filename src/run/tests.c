@@ -10,7 +10,6 @@
 #include "access/table.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/formatting.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -60,6 +59,12 @@ expression_condition(const DataTest *test)
 							"expression");
 }
 
+static const char *
+where_condition(const DataTest *test)
+{
+	return test->where != NULL ? select_condition(test->where, "where") : "true";
+}
+
 void
 tests_check_syntax(const Declarations *declared)
 {
@@ -71,8 +76,7 @@ tests_check_syntax(const Declarations *declared)
 
 		if (test->kind == TEST_EXPRESSION)
 			(void) expression_condition(test);
-		if (test->where != NULL)
-			(void) select_condition(test->where, "where");
+		(void) where_condition(test);
 	}
 }
 
@@ -94,12 +98,6 @@ tests_begin_spool(const RunPlan *plan)
 		plan->job.backfill.columns != NIL || has_rules(plan->job.target))
 		return NULL;
 	return spool_begin(plan->table);
-}
-
-static bool
-has_subquery(const char *sql)
-{
-	return sql != NULL && strstr(asc_tolower(sql, strlen(sql)), "select") != NULL;
 }
 
 /* InvalidOid for an ephemeral model. */
@@ -126,7 +124,9 @@ tests_may_read_target(const RunPlan *plan)
 	{
 		const DataTest *test = lfirst(cell);
 
-		if (has_subquery(test->expression) || has_subquery(test->where) ||
+		if ((test->kind == TEST_EXPRESSION &&
+			 select_condition_may_read(expression_condition(test))) ||
+			select_condition_may_read(where_condition(test)) ||
 			(test->to != NULL && is_query(parent_of(plan, test))))
 			return true;
 	}
@@ -165,12 +165,6 @@ index_makes_unique(const Testing *testing, int column)
 	}
 	table_close(table, NoLock);
 	return is_unique;
-}
-
-static const char *
-where_condition(const DataTest *test)
-{
-	return test->where != NULL ? select_condition(test->where, "where") : "true";
 }
 
 /* Citus can neither join the written rows with its tables, nor correlate a subquery freely. */
