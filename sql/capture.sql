@@ -396,6 +396,16 @@ CALL fails($$SELECT track('m', 'TABLE src', '{"watermark": "id"}')$$);
 CALL fails($$SELECT track('m', 'TABLE src', '{"materialized": "view"}')$$);
 CALL fails($$SELECT track('m', 'SELECT 1 AS id'), run('m'), track('m', 'TABLE {{ this }}'), run('m')$$);
 
+-- A session forgets what it has worked out for a partition that is gone.
+CREATE TABLE hourly (hour int) PARTITION BY LIST (hour);
+SELECT incmodel_register('hours', 'TABLE hourly', config => '{"track_changes": true}'), run('hours');
+DO $$ BEGIN
+    FOR hour IN 1..50 LOOP
+        EXECUTE format('CREATE TABLE part PARTITION OF hourly FOR VALUES IN (%1$s); INSERT INTO part VALUES (%1$s); DROP TABLE part', hour);
+    END LOOP;
+END $$;
+SELECT count(*) < 25 AS are_few FROM pg_backend_memory_contexts WHERE name = 'incmodel logger';
+
 \set ECHO none
 \i sql/include/teardown.psql
 DROP ROLE regress_analyst, regress_application;

@@ -41,7 +41,7 @@ typedef struct Logger
 	MemoryContext context;
 	int32 capture_id;
 	bool logs_all;
-	bool logs_ending;
+	bool logs_commit;
 	RowEncoder *encoder;
 } Logger;
 
@@ -120,11 +120,28 @@ invalidate_loggers(Datum unused, Oid relation)
 			logger->is_valid = false;
 }
 
+/* A session that writes to a new partition every hour would otherwise keep them all. */
+static void
+evict_loggers(void)
+{
+	HASH_SEQ_STATUS status;
+	Logger *logger;
+
+	hash_seq_init(&status, loggers);
+	while ((logger = hash_seq_search(&status)) != NULL)
+	{
+		if (logger->is_valid || SearchSysCacheExists1(RELOID, ObjectIdGetDatum(logger->relation)))
+			continue;
+		if (logger->context != NULL)
+			MemoryContextDelete(logger->context);
+		(void) hash_search(loggers, &logger->trigger, HASH_REMOVE, NULL);
+	}
+}
+
 static Logger *
 find_logger(Oid trigger)
 {
 	Logger *logger;
-	bool found;
 
 	if (loggers == NULL)
 	{
@@ -133,9 +150,12 @@ find_logger(Oid trigger)
 		loggers = hash_create("incmodel loggers", 16, &table, HASH_ELEM | HASH_BLOBS);
 		CacheRegisterRelcacheCallback(invalidate_loggers, 0);
 	}
-	logger = hash_search(loggers, &trigger, HASH_ENTER, &found);
-	if (!found)
-		*logger = (Logger){trigger};
+	logger = hash_search(loggers, &trigger, HASH_FIND, NULL);
+	if (logger != NULL)
+		return logger;
+	evict_loggers();
+	logger = hash_search(loggers, &trigger, HASH_ENTER, NULL);
+	*logger = (Logger){trigger};
 	return logger;
 }
 
@@ -176,7 +196,7 @@ logger_of(Relation table, const Trigger *trigger)
 	logger->relation = RelationGetRelid(table);
 	logger->capture_id = capture_id;
 	logger->logs_all = logged.all;
-	logger->logs_ending = logged.all && index_any_is_deferrable(table);
+	logger->logs_commit = logged.all && index_any_is_deferrable(table);
 	logger->encoder = values_begin_encoding(RelationGetDescr(table), logged.columns, logged.all);
 	logger->is_valid = true;
 	MemoryContextSwitchTo(previous);
@@ -229,7 +249,7 @@ log_row(const Logger *logger, TupleTableSlot *old_row, TupleTableSlot *new_row, 
 	};
 
 	late_changes_check(&change, logger->relation);
-	if (logger->logs_ending)
+	if (logger->logs_commit)
 		commits_request(logger->capture_id, logger->relation);
 	if (values_encode(logger->encoder, old_row, new_row, &change))
 		changelog_append(&change);
