@@ -39,6 +39,15 @@ make_server_user_directory() {
 
 major_version() { "$PG_CONFIG" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
 
+# Where the servers go that are no packages of the system's.
+postgres_directory() {
+	if ((EUID == 0)); then
+		echo "${INCMODEL_POSTGRES_DIR:-/opt/incmodel}"
+	else
+		echo "${INCMODEL_POSTGRES_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/incmodel}"
+	fi
+}
+
 # clang_runtime NAME SUFFIX: the path of one of clang's libraries, which some builds name by processor.
 clang_runtime() {
 	local path
