@@ -9,6 +9,7 @@
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "nodes/supportnodes.h"
+#include "base/sql.h"
 #include "target/succession.h"
 
 #include "capture/ddl.h"
@@ -44,8 +45,7 @@ incmodel_note_edit(PG_FUNCTION_ARGS)
 		!TRIGGER_FIRED_FOR_STATEMENT(((TriggerData *) fcinfo->context)->tg_event))
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("incmodel.note_edit() must be called as a statement trigger"));
-	if (SPI_connect() != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
+	sql_connect();
 	watch_fire(((TriggerData *) fcinfo->context)->tg_relation);
 	SPI_finish();
 	return PointerGetDatum(NULL);
@@ -62,8 +62,7 @@ incmodel_track_alter(PG_FUNCTION_ARGS)
 	if (IsBinaryUpgrade)
 		PG_RETURN_VOID();
 
-	if (SPI_connect() != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
+	sql_connect();
 	if (strcmp(event->event, "table_rewrite") == 0)
 		ddl_before_rewrite();
 	else
@@ -112,8 +111,7 @@ incmodel_pending_changes(PG_FUNCTION_ARGS)
 	const Model *model;
 	int64 count = -1;
 
-	if (SPI_connect() != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
+	sql_connect();
 	model = catalog_find_model_by_id(PG_GETARG_INT32(0));
 	if (model != NULL && access_may_see_status(model))
 		count = backlog_size_of_model(model->id);

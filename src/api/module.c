@@ -12,6 +12,7 @@
 #include "utils/rel.h"
 
 #include "base/config.h"
+#include "base/sql.h"
 #include "base/worker.h"
 #include "build/pool.h"
 #include "build/steps.h"
@@ -45,8 +46,7 @@ incmodel_track_drop(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("incmodel.track_drop() must be called as an event trigger"));
 
-	if (SPI_connect() != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
+	sql_connect();
 	if (strcmp(((EventTriggerData *) fcinfo->context)->event, "sql_drop") == 0)
 	{
 		catalog_forget_dropped_targets();

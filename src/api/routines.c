@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 #include "utils/tuplestore.h"
 
+#include "base/list.h"
 #include "base/role.h"
 #include "base/sql.h"
 #include "build/build.h"
@@ -242,8 +243,7 @@ begin_build(FunctionCallInfo fcinfo, const char *procedure)
 	PreventCommandIfReadOnly("a build");
 
 	/* After a restore, a build may be the only call that ever comes. */
-	if (SPI_connect() != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
+	sql_connect();
 	schedule_take_over_jobs();
 	SPI_finish();
 }
@@ -293,14 +293,10 @@ ROUTINE(incmodel_build_due_as)
 
 ROUTINE(incmodel_edges)
 {
-	ListCell *cell;
-
 	InitMaterializedSRF(fcinfo, 0);
-	if (SPI_connect() != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
-	foreach(cell, graph_visible_edges())
+	sql_connect();
+	foreach_ptr(const Edge, edge, graph_visible_edges())
 	{
-		const Edge *edge = lfirst(cell);
 		Datum values[] = {CStringGetTextDatum(edge->model->name),
 						  CStringGetTextDatum(edge->depends_on->name),
 						  CStringGetTextDatum(edge->model->schema),
@@ -377,12 +373,10 @@ ROUTINE(incmodel_explain)
 ROUTINE(incmodel_test)
 {
 	List *results = inspect_test(model_name(fcinfo));
-	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);
-	foreach(cell, results)
+	foreach_ptr(const TestResult, result, results)
 	{
-		const TestResult *result = lfirst(cell);
 		Datum values[] = {CStringGetTextDatum(result->name), CStringGetTextDatum(result->status),
 						  Int64GetDatum(result->failures)};
 

@@ -20,6 +20,7 @@
 #include "utils/rel.h"
 
 #include "base/citus.h"
+#include "base/list.h"
 #include "base/role.h"
 #include "base/sql.h"
 #include "base/text.h"
@@ -75,10 +76,8 @@ citus_manages(Oid table)
 bool
 citus_manages_any(const List *tables)
 {
-	ListCell *cell;
-
-	foreach(cell, tables)
-		if (citus_manages(lfirst_oid(cell)))
+	foreach_oid(table, tables)
+		if (citus_manages(table))
 			return true;
 	return false;
 }
@@ -116,7 +115,6 @@ Oid
 citus_predecessor(Oid created, const List *tables)
 {
 	List *oids = NIL;
-	ListCell *cell;
 	Oid creator = GetUserId();
 	RoleSwitch previous;
 	Oid found = InvalidOid;
@@ -124,10 +122,9 @@ citus_predecessor(Oid created, const List *tables)
 	/* Citus's own script creates tables before it has all its functions. */
 	if (tables == NIL || creating_extension)
 		return InvalidOid;
-	foreach(cell, tables)
-		oids = lappend(oids, psprintf("'%u'", lfirst_oid(cell)));
-	previous = role_enter(BOOTSTRAP_SUPERUSERID);
-	role_set("search_path", "pg_catalog, pg_temp", ERROR);
+	foreach_oid(table, tables)
+		oids = lappend(oids, psprintf("'%u'", table));
+	previous = role_enter_catalog(BOOTSTRAP_SUPERUSERID);
 	role_set("standard_conforming_strings", "on", ERROR);
 	role_set("citus.override_table_visibility", "off", ERROR);
 	if (sql_query(psprintf(PREDECESSOR, created, text_join(oids, ", "), creator)) > 0)
@@ -149,12 +146,10 @@ set_on_workers(const List *names, bool to_own_values)
 {
 	MemoryContext context = CurrentMemoryContext;
 	RoleSwitch previous = role_enter(GetUserId());
-	ListCell *cell;
 
 	role_set(PROPAGATION, "local", ERROR);
-	foreach(cell, names)
+	foreach_ptr(const char, name, names)
 	{
-		const char *name = lfirst(cell);
 		const char *value = GetConfigOption(name, false, false);
 
 		sql_execute(psprintf("SET LOCAL %s TO %s", name,

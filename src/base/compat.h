@@ -68,7 +68,7 @@ typedef bool CompatUpdateIndexes;
 #define COMPAT_ACL_MAINTAIN ACL_MAINTAIN
 #else
 #define compat_is_json_query(node) false
-#define COMPAT_ACL_MAINTAIN CHOICE_NOT_SUPPORTED
+#define COMPAT_ACL_MAINTAIN (1 << 14) /* which is not among ACL_ALL_RIGHTS_RELATION */
 #define compat_holds_lock(tag, mode) LockHeldByMe(tag, mode)
 #endif
 

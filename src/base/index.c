@@ -14,6 +14,7 @@
 
 #include "base/compat.h"
 #include "base/index.h"
+#include "base/list.h"
 
 static bool
 is_complete_btree(Relation index)
@@ -66,11 +67,9 @@ describe(Relation table, Relation index)
 bool
 index_any_is_deferrable(Relation table)
 {
-	ListCell *cell;
-
-	foreach(cell, RelationGetIndexList(table))
+	foreach_oid(index_oid, RelationGetIndexList(table))
 	{
-		HeapTuple index = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(lfirst_oid(cell)));
+		HeapTuple index = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(index_oid));
 
 		if (HeapTupleIsValid(index) && !((Form_pg_index) GETSTRUCT(index))->indimmediate)
 			return true;
@@ -82,11 +81,10 @@ List *
 index_describe_all(Relation table)
 {
 	List *shapes = NIL;
-	ListCell *cell;
 
-	foreach(cell, RelationGetIndexList(table))
+	foreach_oid(index_oid, RelationGetIndexList(table))
 	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		Relation index = index_open(index_oid, AccessShareLock);
 
 		shapes = lappend(shapes, describe(table, index));
 		index_close(index, AccessShareLock);

@@ -129,3 +129,12 @@ role_is_trusted(Oid role)
 {
 	return is_member_of_role_nosuper(GetUserId(), role) || superuser_arg(role);
 }
+
+RoleSwitch
+role_enter_catalog(Oid role)
+{
+	RoleSwitch previous = role_enter(role);
+
+	role_set("search_path", "pg_catalog, pg_temp", ERROR);
+	return previous;
+}

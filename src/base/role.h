@@ -39,4 +39,7 @@ extern void role_set(const char *name, const char *value, int elevel);
 /* May the current user rely on what this role has defined: its own, a group's or a superuser's? */
 extern bool role_is_trusted(Oid role);
 
+/* role_enter(), for SQL that must find only the server's own objects, and print names in full. */
+extern RoleSwitch role_enter_catalog(Oid role);
+
 #endif

@@ -48,16 +48,10 @@ spool_put_values(Spool *spool, Datum *values, bool *nulls)
 	spool->count++;
 }
 
-static void
-keep_row(TupleTableSlot *row, void *spool)
-{
-	spool_put(spool, row);
-}
-
 void
 spool_add_result(Spool *spool, const char *sql)
 {
-	(void) sql_for_each_row(sql, keep_row, spool);
+	(void) sql_for_each_row(sql, spool_keep_row, spool);
 }
 
 Spool *
@@ -115,4 +109,10 @@ spool_withdraw(Spool *spool, const char *name)
 {
 	spool_unpublish(name);
 	spool_end(spool);
+}
+
+void
+spool_keep_row(TupleTableSlot *row, void *spool)
+{
+	spool_put(spool, row);
 }

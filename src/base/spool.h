@@ -41,4 +41,7 @@ extern void spool_publish(Spool *spool, const char *name);
 extern void spool_unpublish(const char *name);
 extern void spool_withdraw(Spool *spool, const char *name);
 
+/* spool_put() as a RowCallback. */
+extern void spool_keep_row(TupleTableSlot *row, void *spool);
+
 #endif

@@ -240,3 +240,10 @@ sql_execute_all(const List *statements)
 	foreach(cell, statements)
 		sql_execute(lfirst(cell));
 }
+
+void
+sql_connect(void)
+{
+	if (SPI_connect() != SPI_OK_CONNECT)
+		elog(ERROR, "SPI_connect failed");
+}

@@ -54,4 +54,7 @@ extern char *sql_always_quoted(const char *name);
 
 extern void sql_execute_all(const List *statements);
 
+/* SPI_connect(), which raises if it fails. */
+extern void sql_connect(void);
+
 #endif

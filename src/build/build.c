@@ -14,6 +14,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/attempt.h"
+#include "base/list.h"
 #include "build/build.h"
 #include "build/order.h"
 #include "build/pool.h"
@@ -100,11 +101,8 @@ finish_job(Build *build, Job *job)
 static ErrorData *
 check_refs_are_enabled(const GraphNode *node)
 {
-	ListCell *cell;
-
-	foreach(cell, node->inputs)
+	foreach_ptr(const GraphNode, input, node->inputs)
 	{
-		const GraphNode *input = lfirst(cell);
 		ErrorData *error;
 
 		if (input->outline.is_enabled || !list_member_int(node->outline.refs, input->model->id))
@@ -288,12 +286,11 @@ run_late_tests(Build *build, const Job *job)
 						  .vars = build->request->vars,
 						  .invocation = build->request->invocation};
 	MemoryContext context;
-	ListCell *cell;
 	Run *run;
 
-	foreach(cell, job->state == JOB_BUILT ? job->place->later : NIL)
-		if (build->jobs[graph_find(build->graph, lfirst_int(cell))->index].state == JOB_BUILT)
-			request.later_models = lappend_int(request.later_models, lfirst_int(cell));
+	foreach_int(id, job->state == JOB_BUILT ? job->place->later : NIL)
+		if (build->jobs[graph_find(build->graph, id)->index].state == JOB_BUILT)
+			request.later_models = lappend_int(request.later_models, id);
 	if (request.later_models == NIL)
 		return;
 
@@ -324,13 +321,12 @@ static void
 log_split_jobs(const Build *build)
 {
 	ErrorData *error;
-	ListCell *cell;
 
 	MemoryContextSwitchTo(build->context);
 	error = CopyErrorData();
-	foreach(cell, build->unfinished)
-		if (((Job *) lfirst(cell))->is_split)
-			run_note_cancel(((Job *) lfirst(cell))->run, error);
+	foreach_ptr(Job, job, build->unfinished)
+		if (job->is_split)
+			run_note_cancel(job->run, error);
 }
 
 /*
@@ -364,7 +360,6 @@ void
 build_models(const char *selector, const RunRequest *request, int workers)
 {
 	Build build = {.request = request};
-	ListCell *cell;
 
 	if (SPI_connect_ext(SPI_OPT_NONATOMIC) != SPI_OK_CONNECT)
 		elog(ERROR, "could not connect to SPI");
@@ -373,13 +368,12 @@ build_models(const char *selector, const RunRequest *request, int workers)
 	PushActiveSnapshot(GetTransactionSnapshot());
 	build.graph = graph_load(request->vars);
 	build.jobs = palloc0(sizeof(Job) * build.graph->count);
-	foreach(cell, order_models(build.graph,
-							   selector != NULL
-								   ? selector_match(build.graph, selector, plan_access(request))
-								   : selector_due(build.graph, request->invocation.started_at)))
+	foreach_ptr(
+		const Ordered, place,
+		order_models(build.graph, selector != NULL
+									  ? selector_match(build.graph, selector, plan_access(request))
+									  : selector_due(build.graph, request->invocation.started_at)))
 	{
-		const Ordered *place = lfirst(cell);
-
 		build.jobs[place->node->index].place = place;
 		build.unfinished = lappend(build.unfinished, &build.jobs[place->node->index]);
 	}

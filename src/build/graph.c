@@ -15,6 +15,7 @@
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 
+#include "base/list.h"
 #include "build/graph.h"
 #include "model/access.h"
 #include "model/names.h"
@@ -112,8 +113,6 @@ note_if_target(Search *search, ModelName name)
 static void
 follow_relation(Search *search, Oid relation)
 {
-	ListCell *cell;
-
 	check_stack_depth();
 	if (list_member_oid(search->seen, relation))
 		return;
@@ -121,10 +120,10 @@ follow_relation(Search *search, Oid relation)
 	if (note_if_target(search, (ModelName){get_namespace_name(get_rel_namespace(relation)),
 										   get_rel_name(relation)}))
 		return;
-	foreach(cell, get_rel_relkind(relation) == RELKIND_VIEW ? view_inputs(relation)
-				  : get_rel_relispartition(relation)		? get_partition_ancestors(relation)
-															: NIL)
-		follow_relation(search, lfirst_oid(cell));
+	foreach_oid(oid, get_rel_relkind(relation) == RELKIND_VIEW ? view_inputs(relation)
+					 : get_rel_relispartition(relation)		   ? get_partition_ancestors(relation)
+															   : NIL)
+		follow_relation(search, oid);
 }
 
 static void
@@ -170,8 +169,8 @@ graph_explore(const Graph *graph, GraphNode *node)
 	node->guessed_inputs = list_difference_ptr(node->guessed_inputs, node->inputs);
 	node->inputs = list_concat(node->inputs, node->guessed_inputs);
 
-	foreach(cell, node->outline.side_refs)
-		node->side_inputs = with_node(node->side_inputs, node, graph_find(graph, lfirst_int(cell)));
+	foreach_int(id, node->outline.side_refs)
+		node->side_inputs = with_node(node->side_inputs, node, graph_find(graph, id));
 	node->side_inputs = list_difference_ptr(node->side_inputs, node->inputs);
 	return node;
 }
@@ -195,18 +194,17 @@ graph_visible_edges(void)
 {
 	Graph *graph = graph_load(NULL);
 	List *edges = NIL;
-	ListCell *cell;
 
 	for (GraphNode *node = graph->nodes; node < graph->nodes + graph->count; node++)
 	{
 		if (!access_may_see_status(node->model))
 			continue;
 		graph_explore(graph, node);
-		foreach(cell, list_concat_copy(node->inputs, node->side_inputs))
+		foreach_ptr(GraphNode, input, list_concat_copy(node->inputs, node->side_inputs))
 		{
 			Edge *edge = palloc(sizeof(Edge));
 
-			*edge = (Edge){node->model, ((GraphNode *) lfirst(cell))->model};
+			*edge = (Edge){node->model, input->model};
 			if (access_is_owner(edge->model) || access_may_see_status(edge->depends_on))
 				edges = lappend(edges, edge);
 		}

@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/list.h"
 #include "base/text.h"
 #include "build/order.h"
 
@@ -25,12 +26,9 @@ check_cycle(const Ordering *ordering, const GraphNode *node)
 {
 	List *names = NIL;
 	bool is_chosen = false;
-	ListCell *cell;
 
-	foreach(cell, ordering->path)
+	foreach_ptr(const GraphNode, step, ordering->path)
 	{
-		const GraphNode *step = lfirst(cell);
-
 		if (step != node && names == NIL)
 			continue;
 		names = lappend(names, pstrdup(step->model->name));
@@ -58,7 +56,6 @@ static Ordered *
 find_needs(Ordering *ordering, GraphNode *node)
 {
 	Ordered *place = &ordering->places[node->index];
-	ListCell *cell;
 
 	check_stack_depth();
 	if (place->node != NULL)
@@ -70,9 +67,8 @@ find_needs(Ordering *ordering, GraphNode *node)
 	place->node = graph_explore(ordering->graph, node);
 	drop_guesses_in_cycles(ordering->graph, node);
 	ordering->path = lappend(ordering->path, node);
-	foreach(cell, node->inputs)
+	foreach_ptr(GraphNode, input, node->inputs)
 	{
-		GraphNode *input = lfirst(cell);
 		const Ordered *upstream = find_needs(ordering, input);
 
 		place->needs = bms_is_member(input->index, ordering->chosen)
@@ -140,12 +136,10 @@ nodes_by_name(const Graph *graph, const Bitmapset *indexes)
 static void
 list_in_order(Ordering *ordering, const List *nodes)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach(cell, nodes)
+	foreach_ptr(GraphNode, input, nodes)
 	{
-		int index = ((GraphNode *) lfirst(cell))->index;
+		int index = input->index;
 
 		if (bms_is_member(index, ordering->listed))
 			continue;
@@ -164,8 +158,8 @@ order_models(const Graph *graph, const Bitmapset *chosen)
 
 	foreach(cell, nodes)
 		(void) find_needs(&ordering, lfirst(cell));
-	foreach(cell, nodes)
-		follow_side_inputs(&ordering, &ordering.places[((GraphNode *) lfirst(cell))->index]);
+	foreach_ptr(GraphNode, input, nodes)
+		follow_side_inputs(&ordering, &ordering.places[input->index]);
 	list_in_order(&ordering, nodes);
 	return ordering.ordered;
 }

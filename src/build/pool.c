@@ -23,6 +23,7 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
+#include "base/list.h"
 #include "base/worker.h"
 #include "build/pool.h"
 
@@ -196,11 +197,9 @@ add_worker(Pool *pool)
 static Worker *
 idle_worker(const Pool *pool)
 {
-	ListCell *cell;
-
-	foreach(cell, pool->workers)
-		if (((Worker *) lfirst(cell))->tag == NULL)
-			return lfirst(cell);
+	foreach_ptr(Worker, worker, pool->workers)
+		if (worker->tag == NULL)
+			return worker;
 	return NULL;
 }
 
@@ -240,10 +239,8 @@ pool_send(Pool *pool, const StringInfoData *task, void *tag)
 bool
 pool_is_busy(const Pool *pool)
 {
-	ListCell *cell;
-
-	foreach(cell, pool->workers)
-		if (((Worker *) lfirst(cell))->tag != NULL)
+	foreach_ptr(Worker, worker, pool->workers)
+		if (worker->tag != NULL)
 			return true;
 	return false;
 }

@@ -8,6 +8,7 @@
 #include "parser/scansup.h"
 #include "utils/fmgrprotos.h"
 
+#include "base/list.h"
 #include "base/text.h"
 #include "build/selector.h"
 #include "model/names.h"
@@ -129,15 +130,13 @@ match_core(const Selection *selection, const char *term, char *core)
 static Bitmapset *
 with_downstream(const Graph *graph, Bitmapset *found)
 {
-	ListCell *cell;
-
 	for (int before = -1; before < bms_num_members(found);)
 	{
 		CHECK_FOR_INTERRUPTS();
 		before = bms_num_members(found);
 		for (GraphNode *node = graph->nodes; node < graph->nodes + graph->count; node++)
-			foreach(cell, graph_explore(graph, node)->inputs)
-				if (bms_is_member(((GraphNode *) lfirst(cell))->index, found))
+			foreach_ptr(GraphNode, input, graph_explore(graph, node)->inputs)
+				if (bms_is_member(input->index, found))
 					found = bms_add_member(found, node->index);
 	}
 	return found;
@@ -214,13 +213,9 @@ static void
 add_tested_views(const Selection *selection, const GraphNode *reader, Bitmapset **seen,
 				 Bitmapset **due)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach(cell, reader->inputs)
+	foreach_ptr(GraphNode, input, reader->inputs)
 	{
-		GraphNode *input = lfirst(cell);
-
 		if (bms_is_member(input->index, *seen) ||
 			!graph_explore(selection->graph, input)->outline.is_view)
 			continue;

@@ -18,6 +18,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/list.h"
 #include "base/text.h"
 #include "base/types.h"
 #include "capture/ddl.h"
@@ -72,11 +73,9 @@ has_just_filled(Oid relation, const char *name)
 static void
 note_addition(const Capture *capture, const char *name)
 {
-	ListCell *cell;
-
 	log_column(capture, NULL, name);
-	foreach(cell, catalog_load_members(capture->id))
-		if (has_just_filled(lfirst_oid(cell), name))
+	foreach_oid(member, catalog_load_members(capture->id))
+		if (has_just_filled(member, name))
 		{
 			changelog_append(&(Change){capture->id, CHANGE_FILL, values_pair(name, NULL),
 									   .command = (int32) GetCurrentCommandId(false)});
@@ -87,16 +86,10 @@ note_addition(const Capture *capture, const char *name)
 static bool
 adds_column(const List *commands, const char *name)
 {
-	ListCell *cell;
-
-	foreach(cell, commands)
-	{
-		const AlterTableCmd *command = lfirst(cell);
-
+	foreach_ptr(const AlterTableCmd, command, commands)
 		if (command->subtype == AT_AddColumn &&
 			text_equal(castNode(ColumnDef, command->def)->colname, name))
 			return true;
-	}
 	return false;
 }
 
@@ -192,22 +185,18 @@ altered_type(const Node *statement)
 static void
 note_altered_type(Oid type)
 {
-	ListCell *cell;
-
-	foreach(cell, OidIsValid(type) ? catalog_list_captures() : NIL)
-		if (list_member_oid(types_within_relation(((Capture *) lfirst(cell))->source), type))
-			changelog_append(&(Change){((Capture *) lfirst(cell))->id, CHANGE_TYPE});
+	foreach_ptr(Capture, capture, OidIsValid(type) ? catalog_list_captures() : NIL)
+		if (list_member_oid(types_within_relation(capture->source), type))
+			changelog_append(&(Change){capture->id, CHANGE_TYPE});
 }
 
 /* It may be back by the next run. */
 static void
 note_lost_trigger(Oid relation, const char *name)
 {
-	ListCell *cell;
-
-	foreach(cell, catalog_find_captures(list_make1_oid(relation)))
+	foreach_ptr(Capture, capture, catalog_find_captures(list_make1_oid(relation)))
 	{
-		int32 id = ((Capture *) lfirst(cell))->id;
+		int32 id = capture->id;
 
 		if (text_equal(name, trigger_name(id, false)) || text_equal(name, trigger_name(id, true)))
 			trigger_log_gap(id, "a trigger of its capture was dropped or renamed");
@@ -242,12 +231,12 @@ void
 ddl_before_rewrite(void)
 {
 	LOCAL_FCINFO(no_arguments, 0);
-	ListCell *cell;
 
 	InitFunctionCallInfoData(*no_arguments, NULL, 0, InvalidOid, NULL, NULL);
-	foreach(cell, catalog_find_captures(list_make1_oid(
-					  DatumGetObjectId(pg_event_trigger_table_rewrite_oid(no_arguments)))))
-		trigger_log_gap(((Capture *) lfirst(cell))->id, "ALTER TABLE rewrote it");
+	foreach_ptr(Capture, capture,
+				catalog_find_captures(list_make1_oid(
+					DatumGetObjectId(pg_event_trigger_table_rewrite_oid(no_arguments)))))
+		trigger_log_gap(capture->id, "ALTER TABLE rewrote it");
 }
 
 static void
@@ -273,10 +262,8 @@ ddl_after_drop(void)
 	foreach(cell, catalog_find_cascaded_columns())
 		note_lost_column(lfirst(cell));
 
-	foreach(cell, catalog_forget_dropped_members())
+	foreach_ptr(const Capture, capture, catalog_forget_dropped_members())
 	{
-		const Capture *capture = lfirst(cell);
-
 		if (get_rel_name(capture->source) == NULL)
 			install_forget(*capture);
 		else

@@ -20,6 +20,7 @@
 #include "utils/rls.h"
 
 #include "base/citus.h"
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "capture/install.h"
@@ -47,17 +48,15 @@ const char *
 install_obstacle(Oid source)
 {
 	List *members = find_all_inheritors(source, AccessShareLock, NULL);
-	ListCell *cell;
 
-	foreach(cell, members)
+	foreach_oid(oid, members)
 	{
-		Relation member = relation_open(lfirst_oid(cell), NoLock);
-		const char *obstacle =
-			member_obstacle(member, lfirst_oid(cell) == source && list_length(members) > 1);
+		Relation member = relation_open(oid, NoLock);
+		const char *obstacle = member_obstacle(member, oid == source && list_length(members) > 1);
 
 		relation_close(member, NoLock);
 		if (obstacle != NULL)
-			return psprintf("%s %s", sql_relation_name(lfirst_oid(cell)), obstacle);
+			return psprintf("%s %s", sql_relation_name(oid), obstacle);
 	}
 	return NULL;
 }
@@ -109,13 +108,12 @@ const char *
 install_find_damage(Capture capture)
 {
 	List *members = find_all_inheritors(capture.source, AccessShareLock, NULL);
-	ListCell *cell;
 
 	if (!equal(sorted_oids(members), sorted_oids(catalog_load_members(capture.id))))
 		return "its partitions changed";
-	foreach(cell, members)
-		for (int i = 0; i < trigger_count(lfirst_oid(cell)); i++)
-			if (firing_of(lfirst_oid(cell), capture.id, i > 0) != TRIGGER_FIRES_ALWAYS)
+	foreach_oid(member, members)
+		for (int i = 0; i < trigger_count(member); i++)
+			if (firing_of(member, capture.id, i > 0) != TRIGGER_FIRES_ALWAYS)
 				return "its triggers were disabled or dropped";
 	return NULL;
 }
@@ -123,13 +121,11 @@ install_find_damage(Capture capture)
 bool
 install_is_detaching(Capture capture)
 {
-	ListCell *cell;
-
 	if (get_rel_relkind(capture.source) != RELKIND_PARTITIONED_TABLE)
 		return false;
-	foreach(cell, catalog_load_members(capture.id))
-		if (lfirst_oid(cell) != capture.source && get_rel_relispartition(lfirst_oid(cell)) &&
-			PartitionHasPendingDetach(lfirst_oid(cell)))
+	foreach_oid(member, catalog_load_members(capture.id))
+		if (member != capture.source && get_rel_relispartition(member) &&
+			PartitionHasPendingDetach(member))
 			return true;
 	return false;
 }
@@ -168,12 +164,12 @@ update_members(Capture capture, LOCKMODE mode)
 	catalog_change_members(capture.id, added, removed);
 	foreach(cell, removed)
 		drop_trigger(lfirst_oid(cell), capture.id, true);
-	foreach(cell, added)
+	foreach_oid(oid, added)
 	{
-		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_RELATION)
+		if (get_rel_relkind(oid) != RELKIND_RELATION)
 			continue;
-		put_trigger(lfirst_oid(cell), capture.id, NULL);
-		moves_rows = moves_rows || !target_is_empty(lfirst_oid(cell));
+		put_trigger(oid, capture.id, NULL);
+		moves_rows = moves_rows || !target_is_empty(oid);
 	}
 	return moves_rows;
 }
@@ -189,16 +185,15 @@ void
 install_follow_enabling(Capture capture)
 {
 	bool is_blind = false;
-	ListCell *cell;
 
-	foreach(cell, find_all_inheritors(capture.source, AccessShareLock, NULL))
-		for (int i = 0; i < trigger_count(lfirst_oid(cell)); i++)
+	foreach_oid(member, find_all_inheritors(capture.source, AccessShareLock, NULL))
+		for (int i = 0; i < trigger_count(member); i++)
 		{
-			char firing = firing_of(lfirst_oid(cell), capture.id, i > 0);
+			char firing = firing_of(member, capture.id, i > 0);
 
 			/* ENABLE TRIGGER ALL is not meant to hide logical replication from us. */
 			if (firing == TRIGGER_FIRES_ON_ORIGIN)
-				triggers_enable_always(lfirst_oid(cell), trigger_name(capture.id, i > 0));
+				triggers_enable_always(member, trigger_name(capture.id, i > 0));
 			is_blind |= firing == TRIGGER_DISABLED || firing == TRIGGER_FIRES_ON_REPLICA;
 		}
 	if (is_blind)
@@ -210,12 +205,11 @@ install_forget(Capture capture)
 {
 	/* A partition that is being detached may outlive the source. */
 	List *members = catalog_load_members(capture.id);
-	ListCell *cell;
 
 	catalog_delete_capture(capture.id);
 	drop_trigger(capture.source, capture.id, false);
-	foreach(cell, members)
-		drop_trigger(lfirst_oid(cell), capture.id, true);
+	foreach_oid(member, members)
+		drop_trigger(member, capture.id, true);
 	(void) changelog_delete(capture.id, (ChangeRange){0, PG_INT64_MAX}, NULL, NULL);
 }
 
@@ -255,7 +249,6 @@ install_for_consumers(Capture capture, bool is_new)
 	List *consumers = catalog_consumers_of_capture(capture.id);
 	Logged logged = logged_for(consumers);
 	const char *damage;
-	ListCell *cell;
 
 	LockRelationOid(capture.source, consumers != NIL ? AccessShareLock : AccessExclusiveLock);
 	if (consumers == NIL || get_rel_name(capture.source) == NULL)
@@ -275,10 +268,10 @@ install_for_consumers(Capture capture, bool is_new)
 	LockRelationOid(capture.source, ShareRowExclusiveLock);
 	put_trigger(capture.source, capture.id, &logged);
 	(void) update_members(capture, ShareRowExclusiveLock);
-	foreach(cell, catalog_load_members(capture.id))
-		if (trigger_count(lfirst_oid(cell)) > 1 &&
-			firing_of(lfirst_oid(cell), capture.id, true) != TRIGGER_FIRES_ALWAYS)
-			put_trigger(lfirst_oid(cell), capture.id, NULL);
+	foreach_oid(member, catalog_load_members(capture.id))
+		if (trigger_count(member) > 1 &&
+			firing_of(member, capture.id, true) != TRIGGER_FIRES_ALWAYS)
+			put_trigger(member, capture.id, NULL);
 	if (damage != NULL && !is_new)
 		trigger_log_gap(capture.id, damage);
 }

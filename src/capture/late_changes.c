@@ -10,6 +10,7 @@
 
 #include "utils/memutils.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "capture/late_changes.h"
 
@@ -33,11 +34,9 @@ forget_consumptions(void *unused)
 static Consumption *
 find_consumption(int32 capture_id)
 {
-	ListCell *cell;
-
-	foreach(cell, consumptions)
-		if (((Consumption *) lfirst(cell))->capture_id == capture_id)
-			return lfirst(cell);
+	foreach_ptr(Consumption, consumption, consumptions)
+		if (consumption->capture_id == capture_id)
+			return consumption;
 	return NULL;
 }
 

@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "base/list.h"
 #include "base/role.h"
 #include "base/text.h"
 #include "capture/values.h"
@@ -68,14 +69,13 @@ has_usual_settings(void)
 static RoleSwitch
 enter_log_settings(void)
 {
-	RoleSwitch previous = role_enter(GetUserId());
+	RoleSwitch previous = role_enter_catalog(GetUserId());
 
 	role_set("DateStyle", "ISO", ERROR);
 	role_set("IntervalStyle", "postgres", ERROR);
 	role_set("TimeZone", "UTC", ERROR);
 	role_set("extra_float_digits", "1", ERROR);
 	role_set("lc_monetary", "C", ERROR);
-	role_set("search_path", "pg_catalog, pg_temp", ERROR);
 	return previous;
 }
 
@@ -152,18 +152,13 @@ static bool
 is_too_large(const RowEncoder *encoder, TupleTableSlot *row)
 {
 	Size size = 0;
-	ListCell *cell;
 
 	if (row == NULL || encoder->columns == NIL)
 		return false;
 	slot_getsomeattrs(row, llast_int(encoder->columns) + 1);
-	foreach(cell, encoder->columns)
-	{
-		int i = lfirst_int(cell);
-
+	foreach_int(i, encoder->columns)
 		if (!row->tts_isnull[i] && TupleDescAttr(encoder->table, i)->attlen == -1)
 			size += toast_raw_datum_size(row->tts_values[i]);
-	}
 	return size > MAX_ROW_BYTES;
 }
 
@@ -229,7 +224,6 @@ RowDecoder *
 values_begin_decoding(TupleDesc table, const List *wanted, const List *events)
 {
 	RowDecoder *decoder = palloc(sizeof(RowDecoder));
-	ListCell *cell;
 
 	*decoder = (RowDecoder){.table = table,
 							.wanted = wanted,
@@ -239,9 +233,8 @@ values_begin_decoding(TupleDesc table, const List *wanted, const List *events)
 							.context = CurrentMemoryContext,
 							.has_only_plain_types = true,
 							.places = palloc(sizeof(int) * table->natts)};
-	foreach(cell, wanted)
+	foreach_int(i, wanted)
 	{
-		int i = lfirst_int(cell);
 		Oid function;
 
 		/* A domain's constraints may be newer than a row that is gone. */
@@ -291,8 +284,8 @@ find_places(RowDecoder *decoder, const Change *change)
 	int events_before = 0;
 	ListCell *cell;
 
-	foreach(cell, decoder->events)
-		events_before += ((ColumnEvent *) lfirst(cell))->id < change->id;
+	foreach_ptr(ColumnEvent, event, decoder->events)
+		events_before += event->id < change->id;
 	if (decoder->names != 0 && events_before == decoder->events_before &&
 		datum_image_eq(decoder->names, change->columns, false, -1))
 		return;
@@ -316,15 +309,13 @@ values_decode(RowDecoder *decoder, const Change *change, Datum row, Datum *value
 	bool *text_nulls;
 	int count = read_text_array(row, &texts, &text_nulls);
 	RoleSwitch previous = {0};
-	ListCell *cell;
 
 	find_places(decoder, change);
 	if (!decoder->has_only_plain_types)
 		previous = enter_log_settings();
 	memset(nulls, true, decoder->table->natts);
-	foreach(cell, decoder->wanted)
+	foreach_int(i, decoder->wanted)
 	{
-		int i = lfirst_int(cell);
 		int place = decoder->places[i];
 
 		nulls[i] = place == NOT_IN_ROW || place >= count || text_nulls[place];

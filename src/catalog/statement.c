@@ -69,7 +69,7 @@ take_result(void)
 uint64
 statement_execute(Statement *statement, Snapshot snapshot, const Argument *arguments, int count)
 {
-	RoleSwitch previous = role_enter(catalog_owner());
+	RoleSwitch previous = role_enter_catalog(catalog_owner());
 	Oid types[MAX_ARGUMENTS];
 	Datum values[MAX_ARGUMENTS];
 	char nulls[MAX_ARGUMENTS];
@@ -84,8 +84,6 @@ statement_execute(Statement *statement, Snapshot snapshot, const Argument *argum
 		values[i] = arguments[i].value;
 		nulls[i] = arguments[i].isnull ? 'n' : ' ';
 	}
-
-	role_set("search_path", "pg_catalog, pg_temp", ERROR);
 
 	/*
 	 * A plan made while the tables are small is kept while they grow.  A bitmap scan neither stops

@@ -14,6 +14,7 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 
+#include "base/list.h"
 #include "catalog/captures.h"
 #include "catalog/roles.h"
 #include "catalog/version.h"
@@ -29,11 +30,8 @@
 static void
 forget_role(Oid role)
 {
-	ListCell *cell;
-
-	foreach(cell, catalog_list_models())
+	foreach_ptr(const Model, model, catalog_list_models())
 	{
-		const Model *model = lfirst(cell);
 		const char *name = quote_qualified_identifier(model->schema, model->name);
 
 		if (access_owner(model) != role)
@@ -86,10 +84,9 @@ lock_sources(void)
 {
 	List *tables = NIL;
 	Oid busy;
-	ListCell *cell;
 
-	foreach(cell, catalog_list_captures())
-		tables = list_concat(tables, catalog_load_members(((Capture *) lfirst(cell))->id));
+	foreach_ptr(Capture, capture, catalog_list_captures())
+		tables = list_concat(tables, catalog_load_members(capture->id));
 
 	busy = try_to_lock(tables);
 	for (int tries = 0; OidIsValid(busy) && tries < MAX_LOCK_TRIES; tries++)
@@ -100,8 +97,8 @@ lock_sources(void)
 		busy = try_to_lock(tables);
 		UnlockRelationOid(awaited, AccessExclusiveLock);
 	}
-	foreach(cell, tables)
-		LockRelationOid(lfirst_oid(cell), AccessExclusiveLock);
+	foreach_oid(table, tables)
+		LockRelationOid(table, AccessExclusiveLock);
 }
 
 static bool

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/list.h"
 #include "command/explain.h"
 #include "command/inspect.h"
 #include "model/settings.h"
@@ -86,11 +87,9 @@ test(const RunPlan *plan, void *result, MemoryContext results)
 {
 	List *found = tests_run_all(plan);
 	MemoryContext previous = MemoryContextSwitchTo(results);
-	ListCell *cell;
 
-	foreach(cell, found)
+	foreach_ptr(const TestResult, original, found)
 	{
-		const TestResult *original = lfirst(cell);
 		TestResult *copy = palloc(sizeof(TestResult));
 
 		*copy = (TestResult){pstrdup(original->name), original->status, original->failures};

@@ -9,6 +9,7 @@
 #include "miscadmin.h"
 
 #include "base/attempt.h"
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "catalog/defaults.h"
@@ -26,8 +27,7 @@ static void
 begin_change(void)
 {
 	PreventCommandIfReadOnly("a registration");
-	if (SPI_connect() != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
+	sql_connect();
 }
 
 void
@@ -79,11 +79,8 @@ refresh_definition(void *found)
 static void
 refresh_definitions(void)
 {
-	ListCell *cell;
-
-	foreach(cell, catalog_list_models())
+	foreach_ptr(Model, model, catalog_list_models())
 	{
-		Model *model = lfirst(cell);
 		ErrorData *error =
 			access_owner(model) == GetUserId() ? attempt(refresh_definition, model) : NULL;
 

@@ -18,11 +18,11 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "base/attempt.h"
 #include "base/compat.h"
+#include "base/list.h"
 #include "base/role.h"
 #include "base/sql.h"
 #include "build/outline.h"
@@ -113,10 +113,9 @@ remove_jobs(void *condition)
 static ErrorData *
 change_jobs(AttemptStep change, char *argument)
 {
-	RoleSwitch caller = role_enter(BOOTSTRAP_SUPERUSERID);
+	RoleSwitch caller = role_enter_catalog(BOOTSTRAP_SUPERUSERID);
 	ErrorData *error;
 
-	role_set("search_path", "pg_catalog, pg_temp", ERROR);
 	error = attempt_unless_interrupted(change, argument);
 	role_leave(caller);
 	return error;
@@ -192,11 +191,8 @@ lock_job(Oid owner)
 static bool
 needs_job(Oid owner)
 {
-	ListCell *cell;
-
-	foreach(cell, catalog_list_models())
+	foreach_ptr(const Model, model, catalog_list_models())
 	{
-		const Model *model = lfirst(cell);
 		Outline outline;
 
 		if (access_owner(model) != owner)
@@ -253,11 +249,11 @@ schedule_follow_owners(const char *role, bool advises)
 		owners = list_append_unique_oid(owners, access_owner(lfirst(cell)));
 
 	/* Without the roles' locks, or every job would wait for every deploy. */
-	foreach(cell, owners)
-		if (GetUserNameFromId(lfirst_oid(cell), true) != NULL && needs_job(lfirst_oid(cell)))
+	foreach_oid(owner, owners)
+		if (GetUserNameFromId(owner, true) != NULL && needs_job(owner))
 		{
-			(void) change_jobs(inherit_job, GetUserNameFromId(lfirst_oid(cell), false));
-			set_job(lfirst_oid(cell), true, advises);
+			(void) change_jobs(inherit_job, GetUserNameFromId(owner, false));
+			set_job(owner, true, advises);
 		}
 	if (OidIsValid(former) && needs_job(former))
 		return;

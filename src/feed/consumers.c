@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "capture/install.h"
@@ -21,11 +22,9 @@
 static Consumer *
 find_consumer(const List *consumers, Oid source)
 {
-	ListCell *cell;
-
-	foreach(cell, consumers)
-		if (((Consumer *) lfirst(cell))->capture.source == source)
-			return lfirst(cell);
+	foreach_ptr(Consumer, consumer, consumers)
+		if (consumer->capture.source == source)
+			return consumer;
 	return NULL;
 }
 
@@ -151,13 +150,10 @@ consumers_join(const List *consumers, bool only_one)
 {
 	List *all = list_copy(consumers);
 	bool has_acted = false;
-	ListCell *cell;
 
 	list_sort(all, compare_sources);
-	foreach(cell, all)
+	foreach_ptr(Consumer, consumer, all)
 	{
-		Consumer *consumer = lfirst(cell);
-
 		if (consumer->capture.id != 0 && (install_find_damage(consumer->capture) == NULL ||
 										  install_is_detaching(consumer->capture)))
 			continue;
@@ -173,12 +169,9 @@ List *
 consumers_find_former(const RunPlan *plan)
 {
 	List *former = NIL;
-	ListCell *cell;
 
-	foreach(cell, consumers_stored(plan->model))
+	foreach_ptr(Consumer, consumer, consumers_stored(plan->model))
 	{
-		Consumer *consumer = lfirst(cell);
-
 		if (find_consumer(plan->feed->consumers, consumer->capture.source) != NULL ||
 			may_read_later(plan, consumer))
 			continue;
@@ -205,12 +198,11 @@ consumers_need_fresh_snapshot(const Outcome *outcome)
 	/* A later run of that transaction must not go back to before what this one has consumed. */
 	static TimestampTz fresh_transaction = DT_NOBEGIN;
 	bool is_new = false;
-	ListCell *cell;
 
 	if (!IsolationUsesXactSnapshot() || outcome->consumers == NIL)
 		return false;
-	foreach(cell, outcome->consumers)
-		is_new |= !((Consumer *) lfirst(cell))->has_started || outcome->has_changed_capture;
+	foreach_ptr(Consumer, consumer, outcome->consumers)
+		is_new |= !consumer->has_started || outcome->has_changed_capture;
 
 	/* Explaining consumes nothing, and must leave the transaction's runs their snapshot. */
 	if (is_new && outcome->has_captured)
@@ -232,10 +224,8 @@ consumers_survey(const Reading *reading)
 bool
 consumers_have_changes(const List *backlogs)
 {
-	ListCell *cell;
-
-	foreach(cell, backlogs)
-		if (((Backlog *) lfirst(cell))->row_count > 0)
+	foreach_ptr(Backlog, backlog, backlogs)
+		if (backlog->row_count > 0)
 			return true;
 	return false;
 }
@@ -254,19 +244,14 @@ consumers_find_gap(const Reading *reading, const Backlog *backlog)
 void
 consumers_warn_of_former(const RunPlan *plan, Warnings *warnings)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->mode == RUN_INCREMENTAL ? plan->feed->former_consumers : NIL)
-	{
-		Consumer *consumer = lfirst(cell);
-
+	foreach_ptr(Consumer, consumer,
+				plan->mode == RUN_INCREMENTAL ? plan->feed->former_consumers : NIL)
 		if (consumer->is_stream && backlog_survey(consumer, GetActiveSnapshot())->row_count > 0)
 			warnings_add(
 				warnings,
 				psprintf("it no longer reads the stream of %s, whose pending changes are dropped",
 						 sql_relation_name(consumer->capture.source)),
 				"To read it again takes a full refresh.");
-	}
 }
 
 void

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/list.h"
 #include "base/literals.h"
 #include "base/text.h"
 #include "feed/groups.h"
@@ -34,13 +35,11 @@ groups_columns(const RunPlan *plan)
 {
 	const WritePolicy *policy = &plan->job.policy;
 	List *items = NIL;
-	ListCell *cell;
 
-	foreach(cell,
-			policy->scope == SCOPE_WINDOWS ? list_make1_int(policy->window_column) : policy->key)
+	foreach_int(column, policy->scope == SCOPE_WINDOWS ? list_make1_int(policy->window_column)
+													   : policy->key)
 		items = lappend(items, psprintf("%s AS incmodel_key_%d",
-										in_target_type(plan->job.layout, lfirst_int(cell)),
-										lfirst_int(cell)));
+										in_target_type(plan->job.layout, column), column));
 	return text_join(items, ", ");
 }
 
@@ -96,17 +95,16 @@ groups_select(const RunPlan *plan, const Select *whole, const ChangedKeys *keys)
 {
 	List *parts = NIL;
 	Select *groups;
-	ListCell *pattern;
 
-	foreach(pattern, keys->patterns)
+	foreach_int(pattern, keys->patterns)
 		parts =
 			lappend(parts, psprintf("SELECT %s FROM %s, LATERAL (SELECT %s) AS " OWN_KEY
 									" WHERE %s AND EXISTS (SELECT FROM " CHANGED_KEYS " WHERE %s)",
 									selects_candidate_columns(plan),
 									select_as_subquery(whole, SOURCE_ALIAS), groups_columns(plan),
 									wanted_rows(plan),
-									key_match_sql(keys->spool->desc, keys->columns,
-												  lfirst_int(pattern), OWN_KEY, CHANGED_KEYS)));
+									key_match_sql(keys->spool->desc, keys->columns, pattern,
+												  OWN_KEY, CHANGED_KEYS)));
 	groups = select_analyze(text_join(parts, " UNION ALL "),
 							spool_as_relation(keys->spool, CHANGED_KEYS));
 	selects_check_same_types(groups, plan->select);
@@ -139,10 +137,9 @@ read_chunk(const Chunk *chunk, void *reader)
 {
 	const WriteJob *job = &((GroupReader *) reader)->reading->plan->job;
 	List *values = NIL;
-	ListCell *cell;
 
-	foreach(cell, job->policy.key)
-		values = lappend(values, in_target_type(job->layout, lfirst_int(cell)));
+	foreach_int(column, job->policy.key)
+		values = lappend(values, in_target_type(job->layout, column));
 	read_where(reader, literals_match(chunk, sql_first_columns(list_length(values)), values));
 }
 
@@ -166,15 +163,14 @@ add_listed_keys(const WritePolicy *policy, ChangedKeys *keys)
 	ListCell *listed;
 	ListCell *column;
 	ListCell *value;
-	ListCell *cell;
 
 	foreach(listed, policy->listed_keys)
 	{
 		List *items = NIL;
 
-		foreach(cell, policy->key)
+		foreach_int(index, policy->key)
 			forboth(value, (List *) lfirst(listed), column, policy->listed_columns)
-				if (lfirst_int(column) == lfirst_int(cell))
+				if (lfirst_int(column) == index)
 					items = lappend(items, lfirst(value));
 		sql_for_each_row(psprintf("SELECT %s", text_join(items, ", ")), add_changed_key, keys);
 	}

@@ -7,6 +7,7 @@
 #include "catalog/pg_class.h"
 #include "utils/lsyscache.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "catalog/captures.h"
@@ -25,10 +26,9 @@ was_built_as(const RunPlan *plan, Materialization materialized)
 static bool
 has_read_stream(const Model *model)
 {
-	ListCell *cell;
-
-	foreach(cell, model->is_consumer ? catalog_consumers_of_model(model->id) : NIL)
-		if (((Consumer *) lfirst(cell))->is_stream && ((Consumer *) lfirst(cell))->has_started)
+	foreach_ptr(Consumer, consumer,
+				model->is_consumer ? catalog_consumers_of_model(model->id) : NIL)
+		if (consumer->is_stream && consumer->has_started)
 			return true;
 	return false;
 }
@@ -52,16 +52,12 @@ bool
 history_is_written(const RunPlan *plan)
 {
 	ListCell *column;
-	ListCell *cell;
 
 	foreach(column, plan->job.policy.key)
-		foreach(cell, lineage_of_column(plan->select, lfirst_int(column)).stream_inputs)
-		{
-			const StreamInput *input = lfirst(cell);
-
+		foreach_ptr(const StreamInput, input,
+					lineage_of_column(plan->select, lfirst_int(column)).stream_inputs)
 			if (text_equal(input->column, "_change_id") || text_equal(input->column, "_changed_at"))
 				return true;
-		}
 	return plan->options->strategy == STRATEGY_APPEND;
 }
 

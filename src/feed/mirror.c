@@ -8,6 +8,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "capture/values.h"
@@ -47,19 +48,12 @@ static List *
 names_behind(const Select *select, const List *indexes, Oid source)
 {
 	List *names = NIL;
-	ListCell *index;
-	ListCell *cell;
 
-	foreach(index, indexes)
-		foreach(cell, lfirst_int(index) != NO_COLUMN
-						  ? lineage_of_column(select, lfirst_int(index)).stream_inputs
-						  : NIL)
-		{
-			const StreamInput *input = lfirst(cell);
-
+	foreach_int(index, indexes)
+		foreach_ptr(const StreamInput, input,
+					index != NO_COLUMN ? lineage_of_column(select, index).stream_inputs : NIL)
 			if (input->source == source && !text_list_contains(names, input->column))
 				names = lappend(names, unconstify(char *, input->column));
-		}
 	return names;
 }
 
@@ -73,7 +67,6 @@ find_usage(const RunPlan *plan, const Select *select, Oid source)
 	List *removal =
 		names_behind(select, policy->has_removals ? list_make1_int(width) : NIL, source);
 	Usage usage = {source, .key = names_behind(select, policy->key, source)};
-	ListCell *column;
 	ListCell *cell;
 
 	if (!history_is_written(plan))
@@ -82,9 +75,8 @@ find_usage(const RunPlan *plan, const Select *select, Oid source)
 	usage.is_ordered = text_list_contains(
 		names_behind(select, list_make1_int(policy->latest_by), source), CHANGE_ID_COLUMN);
 	usage.applies_deletes = text_list_contains(removal, CHANGE_TYPE_COLUMN);
-	foreach(cell, lineage_stream_inputs(select))
+	foreach_ptr(const StreamInput, input, lineage_stream_inputs(select))
 	{
-		const StreamInput *input = lfirst(cell);
 		char *name = unconstify(char *, input->column);
 
 		if (input->source != source)
@@ -95,8 +87,8 @@ find_usage(const RunPlan *plan, const Select *select, Oid source)
 		if (input->is_in_condition)
 			usage.deciding = lappend(usage.deciding, name);
 	}
-	foreach(column, policy->key)
-		foreach(cell, lineage_of_column(select, lfirst_int(column)).stream_inputs)
+	foreach_int(column, policy->key)
+		foreach(cell, lineage_of_column(select, column).stream_inputs)
 			usage.has_computed_key |= !((StreamInput *) lfirst(cell))->is_copied;
 	for (int i = 0; i < width; i++)
 		if (layout_type_differs(plan->job.layout, i))
@@ -134,12 +126,10 @@ static List *
 newly_stored(const RunPlan *plan, Oid source)
 {
 	List *added = NIL;
-	ListCell *cell;
 
-	foreach(cell, plan->column_changes)
-		if (((ColumnChange *) lfirst(cell))->stored == NULL)
-			added = lappend_int(added, columns_find_exact(plan->select->columns,
-														  ((ColumnChange *) lfirst(cell))->name));
+	foreach_ptr(ColumnChange, change, plan->column_changes)
+		if (change->stored == NULL)
+			added = lappend_int(added, columns_find_exact(plan->select->columns, change->name));
 	return names_behind(plan->select, added, source);
 }
 
@@ -164,13 +154,12 @@ static bool
 is_stale(const RunPlan *plan, const Usage *usage, const Backlog *backlog, const char *column)
 {
 	const char *origin = former_name(backlog, column);
-	ListCell *cell;
 
-	foreach(cell, backlog->filled_columns)
-		if (text_equal(((FilledColumn *) lfirst(cell))->name, column))
+	foreach_ptr(FilledColumn, filled, backlog->filled_columns)
+		if (text_equal(filled->name, column))
 			return true;
-	foreach(cell, text_equal(origin, column) ? NIL : backlog->column_events)
-		if (text_equal(((ColumnEvent *) lfirst(cell))->old_name, column))
+	foreach_ptr(ColumnEvent, event, text_equal(origin, column) ? NIL : backlog->column_events)
+		if (text_equal(event->old_name, column))
 			return true;
 	if (!text_equal(origin, column) &&
 		(origin == NULL ? holds_values(plan, column)
@@ -223,18 +212,15 @@ mirror_needs_reload(const RunPlan *plan, const Select *select, const Backlog *ba
 static bool
 key_is_guarded(const Usage *usage)
 {
-	ListCell *cell;
-	ListCell *column;
-
-	foreach(cell, usage->has_computed_key ? NIL : indexes_existing(usage->source))
+	foreach_ptr(const IndexShape, index,
+				usage->has_computed_key ? NIL : indexes_existing(usage->source))
 	{
-		const IndexShape *index = lfirst(cell);
 		bool is_in_key = index->is_plain && index->rejects_rows;
 		List *nulls = NIL;
 
-		foreach(column, is_in_key ? index->columns : NIL)
+		foreach_int(column, is_in_key ? index->columns : NIL)
 		{
-			const char *name = get_attname(usage->source, (AttrNumber) lfirst_int(column), false);
+			const char *name = get_attname(usage->source, (AttrNumber) column, false);
 
 			is_in_key &= text_list_contains(usage->key, name);
 			nulls = lappend(nulls, psprintf("%s IS NULL", quote_identifier(name)));
@@ -334,12 +320,6 @@ mirror_check_deletes(const RunPlan *plan, const Select *select, Oid source, Snap
 		snapshot, false, report_stored_delete, table);
 }
 
-static void
-keep_row(TupleTableSlot *row, void *spool)
-{
-	spool_put(spool, row);
-}
-
 /* A mirror goes wrong only if its whole query has a key twice, or has one that the run removes. */
 void
 mirror_check_key(const RunPlan *plan, const Select *select, Snapshot snapshot)
@@ -353,11 +333,10 @@ mirror_check_key(const RunPlan *plan, const Select *select, Snapshot snapshot)
 	List *tables = NIL;
 	Select *removing;
 	Spool *removed;
-	ListCell *cell;
 
-	foreach(cell, sources)
+	foreach_oid(oid, sources)
 	{
-		Usage usage = find_usage(plan, select, lfirst_oid(cell));
+		Usage usage = find_usage(plan, select, oid);
 
 		if (usage.applies_deletes && usage.key != NIL && stores_stream_rows(&usage) &&
 			!key_is_guarded(&usage))
@@ -375,9 +354,9 @@ mirror_check_key(const RunPlan *plan, const Select *select, Snapshot snapshot)
 				: REMOVES),
 		NULL);
 	removed = spool_begin(removing->columns);
-	execute_select(removing, snapshot, false, keep_row, removed);
-	foreach(cell, sources)
-		tables = lappend(tables, stream_rows_open_rows(lfirst_oid(cell), "true", snapshot));
+	execute_select(removing, snapshot, false, spool_keep_row, removed);
+	foreach_oid(source, sources)
+		tables = lappend(tables, stream_rows_open_rows(source, "true", snapshot));
 	execute_select(
 		select_analyze(psprintf("SELECT * FROM (SELECT %s FROM %s WHERE NOT " REMOVES
 								" UNION ALL TABLE " REMOVED_KEYS ") k "
@@ -395,12 +374,12 @@ mirror_recall_removals(const RunPlan *plan, const Select *select, Snapshot snaps
 {
 	const WritePolicy *policy = &plan->job.policy;
 	List *tables = NIL;
-	ListCell *cell;
 
-	foreach(cell,
-			policy->has_removals && policy->latest_by != NO_COLUMN ? lineage_streams(select) : NIL)
+	foreach_oid(source, policy->has_removals && policy->latest_by != NO_COLUMN
+							? lineage_streams(select)
+							: NIL)
 	{
-		Usage usage = find_usage(plan, select, lfirst_oid(cell));
+		Usage usage = find_usage(plan, select, source);
 		const char *key = quoted_list(usage.key);
 
 		if (usage.is_ordered || usage.applies_deletes || !stores_stream_rows(&usage) ||

@@ -9,6 +9,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "feed/consumers.h"
 #include "feed/reading.h"
@@ -34,20 +35,17 @@ static List *
 lock_partitions(const List *tables)
 {
 	List *all = NIL;
-	ListCell *cell;
 
-	foreach(cell, tables)
-		all = list_concat(all, find_all_inheritors(lfirst_oid(cell), AccessShareLock, NULL));
+	foreach_oid(table, tables)
+		all = list_concat(all, find_all_inheritors(table, AccessShareLock, NULL));
 	return all;
 }
 
 static bool
 has_foreign_table(const List *tables)
 {
-	ListCell *cell;
-
-	foreach(cell, tables)
-		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE)
+	foreach_oid(table, tables)
+		if (get_rel_relkind(table) == RELKIND_FOREIGN_TABLE)
 			return true;
 	return false;
 }

@@ -30,6 +30,7 @@
 #include "utils/builtins.h"
 
 #include "base/index.h"
+#include "base/list.h"
 #include "base/role.h"
 #include "base/spool.h"
 #include "base/sql.h"
@@ -69,11 +70,10 @@ static Datum
 image_of_row(Unpacking *unpacking, const Change *change, bool is_old)
 {
 	int32 made_by = change->old_row_command;
-	ListCell *cell;
 
-	foreach(cell, is_old && made_by >= 0 ? unpacking->backlog->filled_columns : NIL)
+	foreach_ptr(const FilledColumn, filled,
+				is_old && made_by >= 0 ? unpacking->backlog->filled_columns : NIL)
 	{
-		const FilledColumn *filled = lfirst(cell);
 		int number = SPI_fnumber(unpacking->table, filled->name);
 
 		if (filled->transaction == change->transaction && filled->command > made_by && number > 0)
@@ -93,14 +93,13 @@ unpack_row(Unpacking *unpacking, const Change *change, bool is_old)
 	Datum *values = palloc(sizeof(Datum) * width);
 	bool *nulls = palloc0(sizeof(bool) * width);
 	Datum *extra = values + list_length(unpacking->columns);
-	ListCell *cell;
 
 	values_decode(unpacking->decoder, change, is_old ? change->old_row : change->new_row,
 				  unpacking->source_values, unpacking->source_nulls);
-	foreach(cell, unpacking->columns)
+	foreach_int(column, unpacking->columns)
 	{
-		values[foreach_current_index(cell)] = unpacking->source_values[lfirst_int(cell)];
-		nulls[foreach_current_index(cell)] = unpacking->source_nulls[lfirst_int(cell)];
+		values[foreach_current_index(column)] = unpacking->source_values[column];
+		nulls[foreach_current_index(column)] = unpacking->source_nulls[column];
 	}
 	extra[STREAM_CHANGE_TYPE] = CStringGetTextDatum(is_old ? "DELETE" : "INSERT");
 	extra[STREAM_IS_UPDATE] = BoolGetDatum(change->kind == CHANGE_UPDATE);
@@ -186,11 +185,9 @@ unpack(const Backlog *backlog, TupleDesc columns)
 static bool
 has_deferrable_key(Oid source)
 {
-	ListCell *cell;
-
-	foreach(cell, find_all_inheritors(source, NoLock, NULL))
+	foreach_oid(oid, find_all_inheritors(source, NoLock, NULL))
 	{
-		Relation member = table_open(lfirst_oid(cell), NoLock);
+		Relation member = table_open(oid, NoLock);
 		bool has_one = index_any_is_deferrable(member);
 
 		table_close(member, NoLock);
@@ -203,10 +200,8 @@ has_deferrable_key(Oid source)
 void
 replay_check_keys_are_settled(Oid source)
 {
-	ListCell *cell;
-
-	foreach(cell, find_all_inheritors(source, NoLock, NULL))
-		if (AfterTriggerPendingOnRel(lfirst_oid(cell)) && has_deferrable_key(source))
+	foreach_oid(member, find_all_inheritors(source, NoLock, NULL))
+		if (AfterTriggerPendingOnRel(member) && has_deferrable_key(source))
 			ereport(
 				ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 				errmsg("%s has checks or triggers pending, and so may hold a key twice",
@@ -322,9 +317,8 @@ replay_changes(const Backlog *backlog, TupleDesc columns, bool is_for_mirror, Ro
 	bool may_double = may_have_doubled_keys(backlog);
 	const char *query = ordering_query(backlog, columns, may_double, may_double && is_for_mirror);
 	Spool *logged = unpack(backlog, columns);
-	RoleSwitch previous = role_enter(GetUserId());
+	RoleSwitch previous = role_enter_catalog(GetUserId());
 
-	role_set("search_path", "pg_catalog, pg_temp", ERROR);
 	execute_select(select_analyze(query, spool_as_relation(logged, LOGGED)), backlog->snapshot,
 				   false, deliver, &delivery);
 	role_leave(previous);

@@ -8,6 +8,7 @@
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "capture/values.h"
@@ -41,9 +42,8 @@ set_for(List **sets, const List *slicing)
 		if (equal(((SliceSet *) lfirst(cell))->columns, set->columns))
 			return lfirst(cell);
 
-	foreach(cell, slicing)
-		set->keys = lappend(
-			set->keys, keys_create(keys_type_of(((Determinant *) lfirst(cell))->key.expression)));
+	foreach_ptr(Determinant, determinant, slicing)
+		set->keys = lappend(set->keys, keys_create(keys_type_of(determinant->key.expression)));
 	*sets = lappend(*sets, set);
 	return set;
 }
@@ -52,15 +52,13 @@ static void
 collect_row(Collection *collection, const Change *change, Datum logged)
 {
 	TupleTableSlot *row = ExecClearTuple(collection->context->ecxt_scantuple);
-	ListCell *cell;
 
 	if (logged == 0 || collection->has_overflowed)
 		return;
 	values_decode(collection->decoder, change, logged, row->tts_values, row->tts_isnull);
 	ExecStoreVirtualTuple(row);
-	foreach(cell, collection->makers)
+	foreach_ptr(const KeyMaker, maker, collection->makers)
 	{
-		const KeyMaker *maker = lfirst(cell);
 		bool isnull;
 		Datum key = ExecEvalExpr(maker->expression, collection->context, &isnull);
 

@@ -17,6 +17,7 @@
 #include "utils/syscache.h"
 
 #include "base/attempt.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "catalog/edits.h"
 #include "feed/consumers.h"
@@ -68,17 +69,13 @@ plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
 {
 	const Tracking *tracking = ((SlicesFeed *) feed)->tracking = tracking_plan(plan, job);
 	List *stored = consumers_stored(plan->model);
-	ListCell *cell;
-	ListCell *column;
 
-	foreach(cell, tracking->sources)
+	foreach_ptr(const TrackedSource, source, tracking->sources)
 	{
-		const TrackedSource *source = lfirst(cell);
 		List *names = NIL;
 
-		foreach(column, source->columns)
-			names = lappend(
-				names, get_attname(source->relation, (AttrNumber) (lfirst_int(column) + 1), false));
+		foreach_int(column, source->columns)
+			names = lappend(names, get_attname(source->relation, (AttrNumber) (column + 1), false));
 		feed->consumers =
 			lappend(feed->consumers, consumers_want(plan, stored, source->relation, names, false));
 	}
@@ -91,10 +88,9 @@ fingerprint(const RunPlan *plan, const Outcome *outcome)
 	char *text =
 		psprintf("%s %s %s", tracking_of(plan)->meaning, watch_describe(outcome->model->target),
 				 tracking_describe_columns(outcome->model->target));
-	ListCell *cell;
 
-	foreach(cell, outcome->consumers)
-		text = psprintf("%s %d", text, ((Consumer *) lfirst(cell))->capture.id);
+	foreach_ptr(Consumer, consumer, outcome->consumers)
+		text = psprintf("%s %d", text, consumer->capture.id);
 	return sql_value_text(BYTEAOID, DirectFunctionCall1(sha256_bytea, CStringGetTextDatum(text)));
 }
 
@@ -102,11 +98,10 @@ static double
 estimate_rows(Oid source)
 {
 	double rows = 0;
-	ListCell *cell;
 
-	foreach(cell, find_all_inheritors(source, NoLock, NULL))
+	foreach_oid(member, find_all_inheritors(source, NoLock, NULL))
 	{
-		HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(lfirst_oid(cell)));
+		HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(member));
 		Form_pg_class table;
 
 		if (!HeapTupleIsValid(tuple))
@@ -197,32 +192,24 @@ try_slicing(SlicesReading *state, AttemptStep step)
 }
 
 static void
-keep_row(TupleTableSlot *row, void *spool)
-{
-	spool_put(spool, row);
-}
-
-static void
 compute_slices(void *argument)
 {
 	const SlicesReading *state = argument;
 
 	for (int i = 0; i < list_length(state->slices); i++)
 		execute_select(slice_sets_select(state->reading->plan, state->slices, i),
-					   state->reading->horizon.snapshot, true, keep_row, state->sliced_rows);
+					   state->reading->horizon.snapshot, true, spool_keep_row, state->sliced_rows);
 }
 
 static char *
 describe_slices(const SlicesReading *state)
 {
 	List *phrases = NIL;
-	ListCell *cell;
 	ListCell *column;
 	ListCell *keys;
 
-	foreach(cell, state->slices)
+	foreach_ptr(const SliceSet, set, state->slices)
 	{
-		const SliceSet *set = lfirst(cell);
 		List *counts = NIL;
 
 		forboth(column, set->columns, keys, set->keys)
@@ -318,13 +305,11 @@ analyze_slice_columns(const RunPlan *plan, const WriteJob *job)
 {
 	Oid target = job->target;
 	List *names = NIL;
-	ListCell *cell;
 
-	foreach(cell, job->indexes.ranges)
-		if (!SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(target),
-								   Int16GetDatum(lfirst_int(cell)),
+	foreach_int(column, job->indexes.ranges)
+		if (!SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(target), Int16GetDatum(column),
 								   BoolGetDatum(job->is_partitioned)))
-			names = lappend(names, sql_column(NULL, plan->table, lfirst_int(cell) - 1));
+			names = lappend(names, sql_column(NULL, plan->table, column - 1));
 	if (names != NIL)
 		sql_execute(psprintf("ANALYZE %s (%s)", sql_relation_name(target), text_join(names, ", ")));
 }

@@ -8,6 +8,7 @@
 
 #include "base/attempt.h"
 #include "base/compat.h"
+#include "base/list.h"
 #include "base/sql.h"
 #include "capture/install.h"
 #include "feed/consumers.h"
@@ -66,16 +67,14 @@ static void
 plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
 {
 	List *stored = consumers_stored(plan->model);
-	ListCell *cell;
 
 	/* A first build may read the table itself, and leave the stream to the later runs. */
 	if (plan->mode != RUN_INCREMENTAL && plan->renderer->use.is_incremental)
 		(void) attempt_to_learn(render_incremental_branch, plan->renderer);
-	foreach(cell, plan->renderer->streamed_sources)
+	foreach_oid(source, plan->renderer->streamed_sources)
 	{
-		check_may_stream(plan, lfirst_oid(cell));
-		feed->consumers =
-			lappend(feed->consumers, consumers_want(plan, stored, lfirst_oid(cell), NIL, true));
+		check_may_stream(plan, source);
+		feed->consumers = lappend(feed->consumers, consumers_want(plan, stored, source, NIL, true));
 	}
 }
 
@@ -114,19 +113,14 @@ static List *
 explain(Reading *reading)
 {
 	List *lines = NIL;
-	ListCell *cell;
 
-	foreach(cell, ((StreamReading *) reading->state)->backlogs)
-	{
-		const Backlog *backlog = lfirst(cell);
-
+	foreach_ptr(const Backlog, backlog, ((StreamReading *) reading->state)->backlogs)
 		lines = lappend(
 			lines,
 			psprintf("Stream of %s: %s", sql_relation_name(backlog->consumer->capture.source),
 					 consumers_start_over(reading->plan)
 						 ? "every row, as an INSERT"
 						 : psprintf("changes pending: " INT64_FORMAT, backlog->row_count)));
-	}
 	return lines != NIL ? lines : whole_explain(reading);
 }
 
@@ -136,11 +130,9 @@ explain(Reading *reading)
 static void
 skip_to_present(const Reading *reading)
 {
-	ListCell *cell;
-
 	reading->outcome->model->progress.last_change_id = GetCurrentTimestamp();
-	foreach(cell, ((StreamReading *) reading->state)->backlogs)
-		((Backlog *) lfirst(cell))->row_count = 0;
+	foreach_ptr(Backlog, backlog, ((StreamReading *) reading->state)->backlogs)
+		backlog->row_count = 0;
 	warnings_add(reading->outcome->warnings, "the adopted target gets only the changes from now on",
 				 "If it has missed earlier ones, use incmodel_full_refresh.");
 }
@@ -148,15 +140,12 @@ skip_to_present(const Reading *reading)
 static void
 warn_of_filled_columns(const Backlog *backlog, Warnings *warnings)
 {
-	ListCell *cell;
-
-	foreach(cell, backlog->filled_columns)
+	foreach_ptr(FilledColumn, filled, backlog->filled_columns)
 		warnings_add(
 			warnings,
 			psprintf(
 				"column \"%s\" was added to %s with a default, for which its stream has no changes",
-				((FilledColumn *) lfirst(cell))->name,
-				sql_relation_name(backlog->consumer->capture.source)),
+				filled->name, sql_relation_name(backlog->consumer->capture.source)),
 			"If the target needs that value in its old rows, update them by hand.");
 }
 
@@ -195,12 +184,12 @@ open_streams(Reading *reading)
 						(plan->progress.adopted && target_is_empty(plan->model->target));
 	ListCell *cell;
 
-	foreach(cell, is_mirror(plan) ? sources : NIL)
-		replay_check_keys_are_settled(lfirst_oid(cell));
-	foreach(cell, reads_tables ? sources : NIL)
+	foreach_oid(oid, is_mirror(plan) ? sources : NIL)
+		replay_check_keys_are_settled(oid);
+	foreach_oid(source, reads_tables ? sources : NIL)
 		state->streams =
 			lappend(state->streams,
-					stream_rows_open_table(lfirst_oid(cell), reading->horizon.snapshot,
+					stream_rows_open_table(source, reading->horizon.snapshot,
 										   &reading->outcome->model->progress.last_change_id));
 	if (!reads_tables && plan->progress.adopted)
 		skip_to_present(reading);

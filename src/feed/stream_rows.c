@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "utils/rel.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "feed/replay.h"
 #include "feed/stream_rows.h"
@@ -83,16 +84,14 @@ add_numbered(TupleTableSlot *row, void *state)
 static void
 check_no_statement_writes(Oid source)
 {
-	ListCell *cell;
-
-	foreach(cell, find_all_inheritors(source, NoLock, NULL))
+	foreach_oid(oid, find_all_inheritors(source, NoLock, NULL))
 	{
-		Relation member = try_table_open(lfirst_oid(cell), AccessShareLock);
+		Relation member = try_table_open(oid, AccessShareLock);
 		bool is_in_use = member != NULL && member->rd_refcnt > 1;
 
 		if (member != NULL)
 			table_close(member, NoLock);
-		if (is_in_use && AfterTriggerPendingOnRel(lfirst_oid(cell)))
+		if (is_in_use && AfterTriggerPendingOnRel(oid))
 			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 					errmsg("cannot start a stream of %s inside a statement that writes to it",
 						   sql_relation_name(source)),

@@ -11,7 +11,6 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_am.h"
-#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -21,6 +20,7 @@
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "capture/install.h"
@@ -63,11 +63,10 @@ merit_of_indexes(Oid relation, const Expr *key)
 {
 	Relation table = table_open(relation, NoLock);
 	Merit merit = MERIT_CONSTANT;
-	ListCell *cell;
 
-	foreach(cell, RelationGetIndexList(table))
+	foreach_oid(index_oid, RelationGetIndexList(table))
 	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		Relation index = index_open(index_oid, AccessShareLock);
 		Form_pg_index form = index->rd_index;
 
 		if (form->indisvalid && index->rd_rel->relam == BTREE_AM_OID &&
@@ -103,7 +102,6 @@ merit_of(Oid relation, const SliceKey *key)
 	List *columns = key_columns(key->expression);
 	Merit indexed = merit_of_indexes(relation, key->expression);
 	Expr *rounded = (Expr *) periods_column(key->expression);
-	ListCell *cell;
 
 	if (indexed == MERIT_CONSTANT && rounded != NULL &&
 		merit_of_indexes(relation, rounded) != MERIT_CONSTANT)
@@ -112,8 +110,8 @@ merit_of(Oid relation, const SliceKey *key)
 		return indexed;
 	if (key->is_joined || key->is_grouped)
 		return MERIT_RELATING;
-	foreach(cell, columns)
-		if (!is_small(get_atttype(relation, (AttrNumber) (lfirst_int(cell) + 1))))
+	foreach_int(column, columns)
+		if (!is_small(get_atttype(relation, (AttrNumber) (column + 1))))
 			return MERIT_BULKY;
 	return MERIT_PLAIN;
 }
@@ -133,10 +131,8 @@ is_usable(const RunPlan *plan, const Determinant *determinant)
 static bool
 has_key(const List *determinants, const Expr *key)
 {
-	ListCell *cell;
-
-	foreach(cell, determinants)
-		if (equal(((Determinant *) lfirst(cell))->key.expression, key))
+	foreach_ptr(Determinant, determinant, determinants)
+		if (equal(determinant->key.expression, key))
 			return true;
 	return false;
 }
@@ -149,17 +145,13 @@ choose_slicing(const RunPlan *plan, const Occurrence *occurrence)
 	List *chosen = NIL;
 	ListCell *cell;
 
-	foreach(cell, occurrence->determinants)
-	{
-		Determinant *determinant = lfirst(cell);
-
+	foreach_ptr(Determinant, determinant, occurrence->determinants)
 		if (is_usable(plan, determinant))
 		{
 			Merit merit = merit_of(occurrence->relation, &determinant->key);
 
 			by_merit[merit] = lappend(by_merit[merit], determinant);
 		}
-	}
 
 	for (int merit = MERIT_UNIQUE; merit >= MERIT_CONSTANT; merit--)
 		foreach(cell, by_merit[merit])
@@ -176,10 +168,8 @@ choose_slicing(const RunPlan *plan, const Occurrence *occurrence)
 static bool
 determines_any(const Occurrence *occurrence, const List *slicing)
 {
-	ListCell *cell;
-
-	foreach(cell, slicing)
-		if (slicing_find(occurrence, ((Determinant *) lfirst(cell))->column) != NULL)
+	foreach_ptr(Determinant, determinant, slicing)
+		if (slicing_find(occurrence, determinant->column) != NULL)
 			return true;
 	return false;
 }
@@ -188,11 +178,9 @@ determines_any(const Occurrence *occurrence, const List *slicing)
 static List *
 reach_groups(const RunPlan *plan, List *slicing, const Occurrence *own, const Occurrence *other)
 {
-	ListCell *cell;
-
-	foreach(cell, determines_any(other, slicing) ? NIL : other->determinants)
+	foreach_ptr(const Determinant, group,
+				determines_any(other, slicing) ? NIL : other->determinants)
 	{
-		const Determinant *group = lfirst(cell);
 		const Determinant *shared = slicing_find(own, group->column);
 
 		if (group->key.is_grouped && shared != NULL && is_usable(plan, shared) &&
@@ -233,9 +221,9 @@ add_occurrence(const RunPlan *plan, Tracking *tracking, const Occurrence *occurr
 	foreach(cell, tracking->occurrences)
 		slicing = reach_groups(plan, slicing, occurrence, lfirst(cell));
 	source->slicings = lappend(source->slicings, slicing);
-	foreach(cell, slicing)
-		source->columns = list_concat_unique_int(
-			source->columns, key_columns(((Determinant *) lfirst(cell))->key.expression));
+	foreach_ptr(Determinant, determinant, slicing)
+		source->columns =
+			list_concat_unique_int(source->columns, key_columns(determinant->key.expression));
 }
 
 /* A value too long for a B-tree must not fail a run, unless the source has shown that none is. */
@@ -262,11 +250,10 @@ find_untrackable(const RunPlan *plan, const Tracking *tracking)
 {
 	List *named = lineage_named_tables(plan->select);
 	const char *found = NULL;
-	ListCell *cell;
 
-	foreach(cell, tracking->sources)
+	foreach_ptr(TrackedSource, source, tracking->sources)
 	{
-		Oid relation = ((TrackedSource *) lfirst(cell))->relation;
+		Oid relation = source->relation;
 		const char *obstacle = install_obstacle(relation);
 
 		if (relation == plan->model->target)
@@ -294,11 +281,9 @@ static char *
 describe_slicing(const RunPlan *plan, Oid relation, const List *slicing)
 {
 	List *phrases = NIL;
-	ListCell *cell;
 
-	foreach(cell, slicing)
+	foreach_ptr(const Determinant, determinant, slicing)
 	{
-		const Determinant *determinant = lfirst(cell);
 		char *column = sql_column(NULL, plan->select->columns, determinant->column);
 		char *key = describe_key(relation, determinant->key.expression);
 
@@ -392,21 +377,16 @@ tracking_plan(const RunPlan *plan, WriteJob *job)
 static List *
 add_missing_indexes(List *lines, const Tracking *tracking, const List *slicing)
 {
-	ListCell *cell;
-	ListCell *part;
-
-	foreach(cell, tracking->occurrences)
+	foreach_ptr(const Occurrence, occurrence, tracking->occurrences)
 	{
-		const Occurrence *occurrence = lfirst(cell);
 		const Determinant *first = NULL;
 		bool is_indexed = false;
 		const Expr *wanted;
 		char *line;
 
-		foreach(part, slicing)
+		foreach_ptr(Determinant, determinant, slicing)
 		{
-			const Determinant *own =
-				slicing_find(occurrence, ((Determinant *) lfirst(part))->column);
+			const Determinant *own = slicing_find(occurrence, determinant->column);
 			Merit merit = own != NULL ? merit_of(occurrence->relation, &own->key) : MERIT_CONSTANT;
 
 			is_indexed |= merit >= MERIT_INDEXED;

@@ -4,11 +4,11 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
 
 #include "base/attempt.h"
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "feed/selects.h"
@@ -155,12 +155,8 @@ overlooked_columns(const RunPlan *plan, WatermarkColumn watermark)
 static void
 check_column_is_unchanged(const RunPlan *plan, const char *name)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->mode == RUN_INCREMENTAL ? plan->column_changes : NIL)
-	{
-		const ColumnChange *change = lfirst(cell);
-
+	foreach_ptr(const ColumnChange, change,
+				plan->mode == RUN_INCREMENTAL ? plan->column_changes : NIL)
 		if (text_equal(change->name, name) &&
 			(change->stored == NULL || !types_fit(change->stored, change->wanted)))
 			ereport(
@@ -169,7 +165,6 @@ check_column_is_unchanged(const RunPlan *plan, const char *name)
 					"append cannot tell which rows it holds after a change of watermark column \"%s\"",
 					name),
 				errhint("Use incmodel_full_refresh."));
-	}
 }
 
 /* Could the filter let through only some of a key's rows? */
@@ -177,7 +172,6 @@ static bool
 may_split_groups(const RunPlan *plan, const WatermarkFeed *own, const WriteJob *job)
 {
 	const List *key = job->policy.key;
-	ListCell *cell;
 
 	/* A template may filter anything, such as the rows that are summed into one. */
 	if (plan->mode == RUN_INCREMENTAL &&
@@ -187,8 +181,8 @@ may_split_groups(const RunPlan *plan, const WatermarkFeed *own, const WriteJob *
 		return false;
 	if (key == NIL || job->policy.listed_keys != NIL)
 		return true;
-	foreach(cell, key)
-		if (layout_type_differs(job->layout, lfirst_int(cell)))
+	foreach_int(column, key)
+		if (layout_type_differs(job->layout, column))
 			return true;
 	return !list_member_int(key, own->column.index) && !unique_is_proven(plan->select, key);
 }

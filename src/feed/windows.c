@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "catalog/batches.h"
@@ -235,17 +236,11 @@ choose_windows(const RunPlan *plan, WindowsFeed *own, Progress *progress)
 static TupleDesc
 columns_of_input(const RunPlan *plan, const DeclaredInput *input)
 {
-	ListCell *cell;
-
 	if (input->with_query == NULL)
 		return sql_table_columns(input->relation);
-	foreach(cell, plan->rendered->analyzed->cteList)
-	{
-		const CommonTableExpr *query = lfirst(cell);
-
+	foreach_ptr(const CommonTableExpr, query, plan->rendered->analyzed->cteList)
 		if (text_equal(query->ctename, input->with_query))
 			return ExecCleanTypeFromTL(castNode(Query, query->ctequery)->targetList);
-	}
 	return NULL;
 }
 
@@ -253,11 +248,9 @@ static List *
 timed_inputs(const RunPlan *plan)
 {
 	List *inputs = NIL;
-	ListCell *cell;
 
-	foreach(cell, plan->renderer->declared_inputs)
+	foreach_ptr(const DeclaredInput, declared, plan->renderer->declared_inputs)
 	{
-		const DeclaredInput *declared = lfirst(cell);
 		TupleDesc columns = columns_of_input(plan, declared);
 		int index;
 		TimedInput *input = palloc(sizeof(TimedInput));
@@ -284,11 +277,8 @@ timed_inputs(const RunPlan *plan)
 static void
 report_null_inputs(const RunPlan *plan, Warnings *warnings)
 {
-	ListCell *cell;
-
-	foreach(cell, feed_of(plan)->inputs)
+	foreach_ptr(const TimedInput, input, feed_of(plan)->inputs)
 	{
-		const TimedInput *input = lfirst(cell);
 		const char *name = input->with_query != NULL ? sql_always_quoted(input->with_query)
 													 : sql_relation_name(input->relation);
 		const char *column = quote_identifier(NameStr(input->column->attname));
@@ -312,12 +302,10 @@ report_null_inputs(const RunPlan *plan, Warnings *warnings)
 static bool
 supplies_events(const RunPlan *plan, const Upstream *upstream)
 {
-	ListCell *cell;
-
 	if (get_rel_relkind(upstream->target) == RELKIND_VIEW)
 		return false;
-	foreach(cell, feed_of(plan)->inputs)
-		if (((TimedInput *) lfirst(cell))->relation == upstream->target)
+	foreach_ptr(TimedInput, input, feed_of(plan)->inputs)
+		if (input->relation == upstream->target)
 			return true;
 	return text_equal(upstream->progress.built_as,
 					  options_materialization_name(MATERIALIZED_INCREMENTAL));
@@ -434,13 +422,12 @@ prepare(const RunPlan *plan, Outcome *outcome)
 {
 	const WindowsFeed *own = feed_of(plan);
 	WindowSet *adopted = window_set_create(own->due->calendar);
-	ListCell *cell;
 
 	if (own->is_emptied)
 		catalog_delete_batches(plan->model->id, true);
 	ledger_add_range(adopted, own->adopted);
-	foreach(cell, adopted->members)
-		windows_record(plan, ((WindowCount *) lfirst(cell))->window, DT_NOEND);
+	foreach_ptr(WindowCount, entry, adopted->members)
+		windows_record(plan, entry->window, DT_NOEND);
 	report_null_inputs(plan, outcome->warnings);
 }
 
@@ -459,13 +446,12 @@ find_awaiting(Reading *reading)
 	const RunPlan *plan = reading->plan;
 	WindowsReading *state = reading->state = palloc0(sizeof(WindowsReading));
 	ListCell *upstream;
-	ListCell *cell;
 
 	foreach(upstream, reading->upstreams)
-		foreach(cell, supplies_events(plan, lfirst(upstream)) ? windows_read(plan) : NIL)
-			if (has_yet_to_load(lfirst(upstream), feed_of(plan)->due->calendar,
-								((WindowCount *) lfirst(cell))->window))
-				state->awaiting = bms_add_member(state->awaiting, foreach_current_index(cell));
+		foreach_ptr(WindowCount, entry,
+					supplies_events(plan, lfirst(upstream)) ? windows_read(plan) : NIL)
+			if (has_yet_to_load(lfirst(upstream), feed_of(plan)->due->calendar, entry->window))
+				state->awaiting = bms_add_member(state->awaiting, foreach_current_index(entry));
 }
 
 static void
@@ -492,17 +478,12 @@ explain(Reading *reading)
 											  ((WindowCount *) linitial(due))->window.start),
 							  calendar_format(own->due->calendar,
 											  ((WindowCount *) llast(due))->window.end)));
-	ListCell *cell;
 
-	foreach(cell, own->inputs)
-	{
-		const TimedInput *input = lfirst(cell);
-
+	foreach_ptr(const TimedInput, input, own->inputs)
 		lines = lappend(lines,
 						psprintf("Filtered input: %s", input->with_query != NULL
 														   ? input->with_query
 														   : sql_relation_name(input->relation)));
-	}
 	return lines;
 }
 
@@ -532,13 +513,11 @@ read_rows(Reading *reading, bool parallel, RowCallback sink, void *sink_state)
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "incmodel window", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext previous = MemoryContextSwitchTo(context);
-	ListCell *cell;
 
-	foreach(cell, windows_read(plan))
+	foreach_ptr(WindowCount, entry, windows_read(plan))
 	{
-		Select *select = foreach_current_index(cell) == 0
-							 ? reading->select
-							 : window_select(plan, ((WindowCount *) lfirst(cell))->window);
+		Select *select = foreach_current_index(entry) == 0 ? reading->select
+														   : window_select(plan, entry->window);
 		Sieve sieve = {feed_of(plan)->column, {sink, sink_state}};
 
 		execute_select(select, reading->horizon.snapshot, parallel, pass_timed_row, &sieve);
@@ -554,7 +533,6 @@ finish(Reading *reading)
 {
 	const WindowsReading *state = reading->state;
 	TimestampTz horizon = reading->horizon.instant;
-	ListCell *cell;
 
 	if (state->timeless_rows > 0)
 		warnings_add(
@@ -567,10 +545,10 @@ finish(Reading *reading)
 	/* Where the horizon is unknown, the clock says which windows are over. */
 	if (TIMESTAMP_IS_NOBEGIN(horizon))
 		horizon = GetCurrentTransactionStartTimestamp();
-	foreach(cell, windows_read(reading->plan))
-		windows_record(reading->plan, ((WindowCount *) lfirst(cell))->window,
-					   bms_is_member(foreach_current_index(cell), state->awaiting) ? DT_NOBEGIN
-																				   : horizon);
+	foreach_ptr(WindowCount, entry, windows_read(reading->plan))
+		windows_record(reading->plan, entry->window,
+					   bms_is_member(foreach_current_index(entry), state->awaiting) ? DT_NOBEGIN
+																					: horizon);
 }
 
 const FeedRoutine windows_feed = {

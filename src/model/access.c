@@ -25,7 +25,6 @@
 #include "utils/rls.h"
 #include "utils/syscache.h"
 
-#include "base/compat.h"
 #include "base/sql.h"
 #include "catalog/batches.h"
 #include "model/access.h"

@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "base/list.h"
 #include "base/text.h"
 #include "model/declarations.h"
 #include "model/json.h"
@@ -140,11 +141,9 @@ read_accepted_values(Entries *entries)
 	const TemplateValue *quote = take(entries, "quote");
 	bool is_quoted = quote == NULL || option_read_bool(quote, "quote");
 	List *values = NIL;
-	ListCell *cell;
 
-	foreach(cell, option_read_list(require(entries, "values"), "values"))
+	foreach_ptr(const TemplateValue, value, option_read_list(require(entries, "values"), "values"))
 	{
-		const TemplateValue *value = lfirst(cell);
 		const char *text = template_value_text(value);
 
 		if (value->kind != TEMPLATE_NONE)

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/list.h"
 #include "base/text.h"
 #include "catalog/defaults.h"
 #include "model/defaults.h"
@@ -31,12 +32,9 @@ defaults_load(const Model *model)
 static List *
 add_layer(List *layers, const Defaults *defaults, const char *schema)
 {
-	ListCell *cell;
-
-	foreach(cell, defaults->stored)
-		if (text_equal(((StoredDefaults *) lfirst(cell))->schema, schema))
-			return lappend(layers,
-						   json_to_dict(((StoredDefaults *) lfirst(cell))->config, "config"));
+	foreach_ptr(StoredDefaults, stored, defaults->stored)
+		if (text_equal(stored->schema, schema))
+			return lappend(layers, json_to_dict(stored->config, "config"));
 	return layers;
 }
 

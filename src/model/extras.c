@@ -9,6 +9,7 @@
 #include "utils/formatting.h"
 
 #include "base/compat.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "model/extras.h"
 #include "model/json.h"
@@ -53,11 +54,9 @@ List *
 extras_read_hooks(const TemplateValue *value, const char *option)
 {
 	List *hooks = NIL;
-	ListCell *cell;
 
-	foreach(cell, option_one_or_several(value))
+	foreach_ptr(const TemplateValue, item, option_one_or_several(value))
 	{
-		const TemplateValue *item = lfirst(cell);
 		Hook *hook = palloc(sizeof(Hook));
 
 		*hook = item->kind == TEMPLATE_DICT
@@ -143,13 +142,17 @@ extras_read_grants(const TemplateValue *value)
 						  ? option_read_texts(lfirst(item), "a role in grants")
 						  : NIL;
 
+		if ((mode & ACL_ALL_RIGHTS_RELATION) == 0)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("privilege %s needs PostgreSQL 17", spelling),
+					errhint("Remove it from option grants."));
 		foreach(role, roles != NIL ? roles : list_make1(NULL))
 			for (const Choice *privilege = privileges; privilege->name != NULL; privilege++)
 			{
 				Grant *grant = palloc(sizeof(Grant));
 
 				*grant = (Grant){privilege->name, lfirst(role)};
-				if (privilege->value != CHOICE_NOT_SUPPORTED && (mode & privilege->value) != 0)
+				if ((mode & privilege->value) != 0)
 					grants = lappend(grants, grant);
 			}
 	}

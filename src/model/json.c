@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 #include "utils/json.h"
 
+#include "base/list.h"
 #include "model/json.h"
 
 static TemplateValue *container_to_value(JsonbContainer *container);
@@ -125,15 +126,9 @@ json_from_dict(const TemplateValue *dict)
 TemplateValue *
 dict_get(const TemplateValue *dict, const char *key)
 {
-	ListCell *cell;
-
-	foreach(cell, dict->keys)
-	{
-		const TemplateValue *candidate = lfirst(cell);
-
+	foreach_ptr(const TemplateValue, candidate, dict->keys)
 		if (candidate->kind == TEMPLATE_STRING && strcmp(candidate->string, key) == 0)
-			return list_nth(dict->items, foreach_current_index(cell));
-	}
+			return list_nth(dict->items, foreach_current_index(candidate));
 	return NULL;
 }
 

@@ -8,6 +8,7 @@
 
 #include "utils/formatting.h"
 
+#include "base/list.h"
 #include "base/text.h"
 #include "model/layers.h"
 #include "model/option_values.h"
@@ -39,17 +40,11 @@ add_lists(const TemplateValue *earlier, TemplateValue *later)
 static TemplateValue *
 find_column(const List *columns, const TemplateValue *name)
 {
-	ListCell *cell;
-
-	foreach(cell, columns)
-	{
-		TemplateValue *column = lfirst(cell);
-
+	foreach_ptr(TemplateValue, column, columns)
 		if (column->kind == TEMPLATE_DICT && dict_get(column, "name") != NULL &&
 			text_equal_ignoring_case(template_value_text(dict_get(column, "name")),
 									 template_value_text(name)))
 			return column;
-	}
 	return NULL;
 }
 
@@ -58,11 +53,9 @@ static TemplateValue *
 add_column_tests(const TemplateValue *earlier, TemplateValue *later)
 {
 	List *columns = list_copy(option_one_or_several(template_copy(later)));
-	ListCell *cell;
 
-	foreach(cell, option_one_or_several(earlier))
+	foreach_ptr(const TemplateValue, old, option_one_or_several(earlier))
 	{
-		const TemplateValue *old = lfirst(cell);
 		TemplateValue *tests;
 		TemplateValue *column;
 

@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/varlena.h"
 
+#include "base/list.h"
 #include "base/role.h"
 #include "base/text.h"
 #include "model/access.h"
@@ -129,16 +130,13 @@ only_match(List *models, const char *name)
 {
 	List *names = NIL;
 	Model *match = NULL;
-	ListCell *cell;
 
 	models = prefer(models, is_own, NIL);
 	if (list_length(models) <= 1)
 		return models == NIL ? NULL : linitial(models);
 
-	foreach(cell, models)
+	foreach_ptr(Model, model, models)
 	{
-		Model *model = lfirst(cell);
-
 		if (!access_concerns_user(model))
 			continue;
 		match = model;
@@ -157,15 +155,12 @@ names_find(ModelName name)
 {
 	List *models = catalog_find_models(name.name);
 	List *moved_here = NIL;
-	ListCell *cell;
 
 	if (name.schema == NULL)
 		return only_match(models, name.name);
 
-	foreach(cell, models)
+	foreach_ptr(Model, model, models)
 	{
-		Model *model = lfirst(cell);
-
 		if (text_equal(model->schema, name.schema))
 			return model;
 		if (text_equal(names_of_target(model).schema, name.schema))
@@ -189,13 +184,12 @@ Model *
 names_find_to_replace(ModelName name)
 {
 	List *on_path = NIL;
-	ListCell *schema;
 
 	if (name.schema != NULL)
 		return names_find(name);
-	foreach(schema, fetch_search_path(false))
+	foreach_oid(schema, fetch_search_path(false))
 	{
-		Model *model = names_find((ModelName){get_namespace_name(lfirst_oid(schema)), name.name});
+		Model *model = names_find((ModelName){get_namespace_name(schema), name.name});
 
 		/* A stranger's model does not take the name from everyone, but only its own place. */
 		if (model != NULL && (access_concerns_user(model) || foreach_current_index(schema) == 0))

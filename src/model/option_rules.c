@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/list.h"
 #include "base/text.h"
 #include "model/json.h"
 #include "model/option_rules.h"
@@ -79,7 +80,6 @@ static void
 check_slicing(const ModelOptions *options, List **found)
 {
 	bool is_partitioned = options->partition_columns != NIL || options->partition_field != NULL;
-	ListCell *cell;
 
 	if (options->strategy == STRATEGY_INSERT_OVERWRITE && !is_partitioned)
 		rules_contradict(found, "incremental_strategy",
@@ -98,9 +98,8 @@ check_slicing(const ModelOptions *options, List **found)
 		rules_contradict(found, "partition_by",
 						 psprintf("partition_by has more than %d columns", INDEX_MAX_KEYS),
 						 "Compute one column from them in the SELECT.");
-	foreach(cell, is_partitioned ? options->partitions : NIL)
+	foreach_ptr(const TemplateValue, entry, is_partitioned ? options->partitions : NIL)
 	{
-		const TemplateValue *entry = lfirst(cell);
 		bool is_list = template_has_items(entry);
 
 		if (entry->kind == TEMPLATE_DICT || (is_list ? list_length(entry->items) : 1) !=
@@ -218,12 +217,11 @@ List *
 rules_give_way(const List *contradictions, List *defaulted)
 {
 	const Contradiction *first = linitial(contradictions);
-	ListCell *cell;
 	ListCell *name;
 
-	foreach(cell, contradictions)
+	foreach_ptr(Contradiction, contradiction, contradictions)
 	{
-		char *culprits = pstrdup(((Contradiction *) lfirst(cell))->culprits);
+		char *culprits = pstrdup(contradiction->culprits);
 		char *rest = NULL;
 
 		for (char *culprit = strtok_r(culprits, " ", &rest); culprit != NULL;

@@ -10,6 +10,7 @@
 #include "utils/varlena.h"
 
 #include "base/citus.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "model/json.h"
 #include "model/settings.h"
@@ -56,16 +57,13 @@ stable_search_path(const char *path, Oid owner)
 {
 	List *schemas;
 	List *quoted = NIL;
-	ListCell *cell;
 
 	if (!SplitIdentifierString(pstrdup(path), ',', &schemas))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("invalid value for option search_path: \"%s\"", path),
 				errhint("Give schema names, separated by commas."));
-	foreach(cell, schemas)
+	foreach_ptr(const char, schema, schemas)
 	{
-		const char *schema = lfirst(cell);
-
 		if (strcmp(schema, "$user") == 0)
 			schema = GetUserNameFromId(owner, false);
 		if (schema[0] != '\0' && strcmp(schema, "pg_temp") != 0)

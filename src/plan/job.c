@@ -9,6 +9,7 @@
 #include "utils/rel.h"
 
 #include "base/compare.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "feed/selects.h"
 #include "model/columns.h"
@@ -48,7 +49,6 @@ plan_key(RunPlan *plan)
 	const ModelOptions *options = plan->options;
 	WritePolicy *policy = &plan->job.policy;
 	TupleDesc columns = plan->job.layout->columns;
-	ListCell *cell;
 
 	policy->key = columns_resolve_list(columns, options->unique_key, "unique_key");
 	policy->key_is_unique = !strategy_of(options)->allows_duplicate_keys;
@@ -56,8 +56,8 @@ plan_key(RunPlan *plan)
 	if (options->latest_by != NULL)
 		policy->latest_by = columns_resolve(columns, options->latest_by, "latest_by");
 
-	foreach(cell, policy->key)
-		(void) compare_less_operator(TupleDescAttr(columns, lfirst_int(cell)));
+	foreach_int(column, policy->key)
+		(void) compare_less_operator(TupleDescAttr(columns, column));
 
 	plan->job.indexes.key = layout_attnums(plan->job.layout, policy->key);
 	plan->job.indexes.key_is_unique = plan->keeps_keys_unique = strategy_of(options)->merges;
@@ -82,11 +82,9 @@ check_key_is_unchanged(RunPlan *plan)
 static const ColumnChange *
 change_of(const RunPlan *plan, const char *column)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->column_changes)
-		if (text_equal(((ColumnChange *) lfirst(cell))->name, column))
-			return lfirst(cell);
+	foreach_ptr(ColumnChange, change, plan->column_changes)
+		if (text_equal(change->name, column))
+			return change;
 	return NULL;
 }
 
@@ -127,10 +125,9 @@ static int
 count_rejecting(const List *indexes)
 {
 	int count = 0;
-	ListCell *cell;
 
-	foreach(cell, indexes)
-		count += ((IndexShape *) lfirst(cell))->rejects_rows;
+	foreach_ptr(IndexShape, index, indexes)
+		count += index->rejects_rows;
 	return count;
 }
 
@@ -142,7 +139,6 @@ plan_matching(RunPlan *plan, Relation target)
 	List *indexes = index_describe_all(target);
 	List *referenced = target_referenced_indexes(target);
 	IndexShape *key_index = indexes_find_key(indexes, &job->indexes);
-	ListCell *cell;
 
 	/* Candidates sorted the way the index is make for one pass through it. */
 	if (key_index != NULL)
@@ -169,25 +165,18 @@ plan_matching(RunPlan *plan, Relation target)
 		policy->match_columns = NIL;
 		return;
 	}
-	foreach(cell, indexes)
-	{
-		IndexShape *index = lfirst(cell);
-
+	foreach_ptr(IndexShape, index, indexes)
 		if (referenced != NIL ? index->oid == linitial_oid(referenced)
 							  : index->is_primary && policy->match_columns == NIL)
 			policy->match_columns = layout_indexes(job->layout, index->columns);
-	}
 }
 
 /* A unique test looks up each value that a run writes. */
 static void
 want_indexes_for_tests(RunPlan *plan)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->options->declared.tests)
+	foreach_ptr(const DataTest, test, plan->options->declared.tests)
 	{
-		const DataTest *test = lfirst(cell);
 		int column = test->column ? columns_resolve(plan->table, test->column, "test") : NO_COLUMN;
 
 		if (test->kind == TEST_UNIQUE && plan->options->materialized == MATERIALIZED_INCREMENTAL)

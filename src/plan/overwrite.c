@@ -7,8 +7,8 @@
 #include "catalog/pg_type.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "model/columns.h"
 #include "plan/overwrite.h"
@@ -52,11 +52,10 @@ listed_partitions(const RunPlan *plan, const List *columns)
 {
 	TupleDesc desc = plan->job.layout->columns;
 	List *partitions = NIL;
-	ListCell *cell;
 
-	foreach(cell, plan->mode == RUN_INCREMENTAL ? plan->options->partitions : NIL)
+	foreach_ptr(TemplateValue, entry,
+				plan->mode == RUN_INCREMENTAL ? plan->options->partitions : NIL)
 	{
-		TemplateValue *entry = lfirst(cell);
 		List *values = template_has_items(entry) ? entry->items : list_make1(entry);
 		List *sql = NIL;
 		ListCell *value;

@@ -4,9 +4,9 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "utils/builtins.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "feed/feed.h"
@@ -111,11 +111,9 @@ is_partitioned_as_asked(const RunPlan *plan)
 bool
 partitioning_disturbs_column(const RunPlan *plan, const List *column_changes)
 {
-	ListCell *cell;
-
-	foreach(cell, changes_disturbed_columns(column_changes))
+	foreach_int(column, changes_disturbed_columns(column_changes))
 		if (plan->options->partition_field != NULL &&
-			partitions_depend_on(plan->model->target, (AttrNumber) lfirst_int(cell)))
+			partitions_depend_on(plan->model->target, (AttrNumber) column))
 			return true;
 	return false;
 }
@@ -141,12 +139,8 @@ static void
 check_constraints_include(const RunPlan *plan, int partition_by)
 {
 	TupleDesc columns = plan->job.layout->columns;
-	ListCell *cell;
 
-	foreach(cell, plan->options->declared.constraints)
-	{
-		const DeclaredConstraint *constraint = lfirst(cell);
-
+	foreach_ptr(const DeclaredConstraint, constraint, plan->options->declared.constraints)
 		if ((constraint->kind == DECLARED_UNIQUE || constraint->kind == DECLARED_PRIMARY_KEY) &&
 			!list_member_int(columns_resolve_list(columns, constraint->columns, "constraints"),
 							 partition_by))
@@ -156,7 +150,6 @@ check_constraints_include(const RunPlan *plan, int partition_by)
 					   text_join(constraint->columns, ", ")),
 				errhint("Add column %s to the constraint, or use a unique test instead.",
 						sql_column(NULL, columns, partition_by)));
-	}
 }
 
 void

@@ -9,7 +9,6 @@
 #include "catalog/pg_foreign_table.h"
 #include "foreign/foreign.h"
 #include "miscadmin.h"
-#include "utils/lsyscache.h"
 #include "utils/rls.h"
 
 #include "base/citus.h"

@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 #include "utils/rel.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "feed/feed.h"
@@ -67,12 +68,8 @@ change_to_make(ColumnChange *change, OnSchemaChange mode)
 static void
 check_may_ignore(const RunPlan *plan, const List *changes)
 {
-	ListCell *cell;
-
-	foreach(cell, changes)
+	foreach_ptr(const ColumnChange, change, changes)
 	{
-		const ColumnChange *change = lfirst(cell);
-
 		if (change->wanted == NULL)
 			reject_changes(
 				plan, changes,
@@ -121,16 +118,11 @@ static void
 plan_rebuild_changes(RunPlan *plan, Relation target, const List *differences)
 {
 	bool swaps = !plan->request->concurrently && target_forbids_swap(target) == NULL;
-	ListCell *cell;
 
-	foreach(cell, differences)
-	{
-		ColumnChange *change = lfirst(cell);
-
+	foreach_ptr(ColumnChange, change, differences)
 		if (!changes_is_narrowing(change) || plan->options->declared.is_enforced ||
 			(swaps && !target_column_has_dependents(plan->model->target, change->stored->attnum)))
 			plan->column_changes = lappend(plan->column_changes, change);
-	}
 }
 
 /* The columns that the strategy works by, which it cannot do without. */
@@ -192,15 +184,14 @@ check_adoption_keeps_columns(const RunPlan *plan, const List *changes)
 {
 	OnSchemaChange mode = plan->options->on_schema_change;
 	List *lacking = NIL;
-	ListCell *cell;
 
 	if (!plan->model->progress.adopted || plan->request->only_reads ||
 		(plan->mode == RUN_INCREMENTAL &&
 		 (mode == ON_SCHEMA_CHANGE_APPEND || mode == ON_SCHEMA_CHANGE_BACKFILL)))
 		return;
-	foreach(cell, changes)
-		if (((ColumnChange *) lfirst(cell))->wanted == NULL)
-			lacking = lappend(lacking, lfirst(cell));
+	foreach_ptr(ColumnChange, change, changes)
+		if (change->wanted == NULL)
+			lacking = lappend(lacking, change);
 	if (lacking != NIL)
 		ereport(
 			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
@@ -216,10 +207,9 @@ static bool
 runs_out_of_numbers(TupleDesc table, const List *changes)
 {
 	int count = table->natts;
-	ListCell *cell;
 
-	foreach(cell, changes)
-		count += ((ColumnChange *) lfirst(cell))->stored == NULL;
+	foreach_ptr(ColumnChange, change, changes)
+		count += change->stored == NULL;
 	return count > MaxHeapAttributeNumber;
 }
 
@@ -289,14 +279,12 @@ schema_check_branch(const RunPlan *plan, const Select *incremental)
 	OnSchemaChange mode = plan->options->on_schema_change;
 	List *changes =
 		schema_without_narrowings(changes_find(incremental->columns, plan->rendered->columns));
-	ListCell *cell;
 
-	foreach(cell, changes)
-		if (!changes_retypes(lfirst(cell)) || mode == ON_SCHEMA_CHANGE_FAIL ||
+	foreach_ptr(ColumnChange, change, changes)
+		if (!changes_retypes(change) || mode == ON_SCHEMA_CHANGE_FAIL ||
 			mode == ON_SCHEMA_CHANGE_FULL_REFRESH)
 			ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-					errmsg("column \"%s\" depends on is_incremental()",
-						   ((ColumnChange *) lfirst(cell))->name),
+					errmsg("column \"%s\" depends on is_incremental()", change->name),
 					errhint("Select the same columns, of the same types, in both branches."));
 }
 
@@ -304,7 +292,6 @@ void
 schema_warn(const RunPlan *plan, Warnings *warnings)
 {
 	List *dropped = NIL;
-	ListCell *cell;
 
 	if (plan->left_out != NIL)
 		warnings_add(warnings,
@@ -313,10 +300,9 @@ schema_warn(const RunPlan *plan, Warnings *warnings)
 					 "To add them, set on_schema_change to append_new_columns or backfill, or use "
 					 "incmodel_full_refresh.");
 
-	foreach(cell, plan->column_changes)
-		if (((ColumnChange *) lfirst(cell))->wanted == NULL)
-			dropped =
-				lappend(dropped, pstrdup(quote_identifier(((ColumnChange *) lfirst(cell))->name)));
+	foreach_ptr(ColumnChange, change, plan->column_changes)
+		if (change->wanted == NULL)
+			dropped = lappend(dropped, pstrdup(quote_identifier(change->name)));
 	if (dropped != NIL)
 		warnings_add(
 			warnings,

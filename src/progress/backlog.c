@@ -12,6 +12,7 @@
 
 #include "utils/snapmgr.h"
 
+#include "base/list.h"
 #include "base/text.h"
 #include "capture/late_changes.h"
 #include "capture/values.h"
@@ -191,18 +192,12 @@ compare_with_range(const void *id, const void *range)
 static bool
 may_be_needed(const Change *change, void *positions)
 {
-	ListCell *cell;
-
 	if (change->is_own)
 		return true;
-	foreach(cell, (List *) positions)
-	{
-		const Position *position = lfirst(cell);
-
+	foreach_ptr(const Position, position, (List *) positions)
 		if (position->hole_count > 0 && bsearch(&change->id, position->holes, position->hole_count,
 												sizeof(ChangeRange), compare_with_range) != NULL)
 			return true;
-	}
 	return false;
 }
 
@@ -216,14 +211,11 @@ sweep(Consumer *own)
 {
 	List *positions = list_make1(&own->position);
 	int64 last = own->position.last;
-	ListCell *cell;
 
 	if (last <= own->swept_to || catalog_consumers_are_changing(own->capture.source))
 		return;
-	foreach(cell, catalog_consumers_of_capture(own->capture.id))
+	foreach_ptr(Consumer, other, catalog_consumers_of_capture(own->capture.id))
 	{
-		Consumer *other = lfirst(cell);
-
 		if (other->model_id == own->model_id)
 			continue;
 		positions = lappend(positions, &other->position);

@@ -8,6 +8,7 @@
 
 #include "miscadmin.h"
 
+#include "base/list.h"
 #include "catalog/batches.h"
 #include "progress/ledger.h"
 
@@ -41,12 +42,9 @@ void
 ledger_add_due(WindowSet *batches, Window range, const List *entries)
 {
 	Timestamp covered = range.start;
-	ListCell *cell;
 
-	foreach(cell, entries)
+	foreach_ptr(const LedgerEntry, entry, entries)
 	{
-		const LedgerEntry *entry = lfirst(cell);
-
 		ledger_add_range(batches, (Window){covered, Min(entry->window.start, range.end)});
 		if (!entry->is_done)
 			ledger_add_range(batches, entry->window);

@@ -19,6 +19,7 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/types.h"
 #include "query/clock.h"
@@ -28,16 +29,10 @@ static const char *const clock_words[] = {"now", "today", "tomorrow", "yesterday
 static bool
 may_hold_a_time(Oid type)
 {
-	ListCell *cell;
-
-	foreach(cell, types_within(type))
-	{
-		Oid part = lfirst_oid(cell);
-
+	foreach_oid(part, types_within(type))
 		if (TypeCategory(part) == TYPCATEGORY_DATETIME || part == RECORDOID ||
 			IsPolymorphicType(part))
 			return true;
-	}
 	return false;
 }
 

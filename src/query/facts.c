@@ -12,6 +12,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "base/list.h"
 #include "query/facts.h"
 #include "query/slice_keys.h"
 #include "query/stability.h"
@@ -69,11 +70,9 @@ is_same(Expr *left, Expr *right)
 static const Fact *
 find_fact(const List *facts, Expr *expression)
 {
-	ListCell *cell;
-
-	foreach(cell, facts)
-		if (is_same(((Fact *) lfirst(cell))->expression, expression))
-			return lfirst(cell);
+	foreach_ptr(Fact, fact, facts)
+		if (is_same(fact->expression, expression))
+			return fact;
 	return NULL;
 }
 
@@ -158,10 +157,9 @@ static bool
 is_made_of(Expr *expression, Bitmapset *entries)
 {
 	List *vars = pull_vars_of_level((Node *) expression, 0);
-	ListCell *cell;
 
-	foreach(cell, vars)
-		if (entries != NULL && !bms_is_member(((Var *) lfirst(cell))->varno, entries))
+	foreach_ptr(Var, var, vars)
+		if (entries != NULL && !bms_is_member(var->varno, entries))
 			return false;
 	return vars != NIL && stability_of_expression((Node *) expression);
 }

@@ -13,6 +13,7 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "query/inputs.h"
 
@@ -28,16 +29,15 @@ mark_unfiltered(Node *node, void *state)
 {
 	Filtering *filtering = state;
 	RangeVar *name = (RangeVar *) node;
-	ListCell *cell;
 
 	if (node == NULL)
 		return false;
 	if (!IsA(node, RangeVar))
 		return raw_expression_tree_walker(node, mark_unfiltered, state);
 
-	foreach(cell, name->catalogname == NULL ? filtering->filter->inputs : NIL)
+	foreach_ptr(TimedInput, input, name->catalogname == NULL ? filtering->filter->inputs : NIL)
 	{
-		if (!text_equal(name->relname, get_rel_name(((TimedInput *) lfirst(cell))->relation)))
+		if (!text_equal(name->relname, get_rel_name(input->relation)))
 			continue;
 		if (name->alias == NULL)
 			name->alias = makeAlias(name->relname, NIL);
@@ -85,14 +85,12 @@ filter_reference(const Filtering *filtering, RangeTblRef *reference)
 {
 	const InputFilter *filter = filtering->filter;
 	RangeTblEntry *from = rt_fetch(reference->rtindex, filtering->query->rtable);
-	ListCell *cell;
 
 	if ((from->rtekind != RTE_RELATION && from->rtekind != RTE_CTE) ||
 		list_member_ptr(filtering->unfiltered, from->alias))
 		return (Node *) reference;
-	foreach(cell, filter->inputs)
+	foreach_ptr(const TimedInput, input, filter->inputs)
 	{
-		const TimedInput *input = lfirst(cell);
 		Window window = calendar_translate(filter->calendar, filter->window, input->calendar);
 
 		if (from->rtekind == RTE_CTE ? !text_equal(input->with_query, from->ctename)

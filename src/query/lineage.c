@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "query/lineage.h"
 #include "query/scope.h"
@@ -123,13 +124,9 @@ trace_output(Tracing *tracing, const QueryScope *outer, Query *query, AttrNumber
 				trace_output(tracing, &scope, lfirst_node(RangeTblEntry, cell)->subquery, column);
 		return;
 	}
-	foreach(cell, query->targetList)
-	{
-		TargetEntry *entry = lfirst(cell);
-
+	foreach_ptr(TargetEntry, entry, query->targetList)
 		if (!entry->resjunk && (column == 0 || entry->resno == column))
 			trace_in_scope(tracing, &scope, entry->expr);
-	}
 }
 
 static void
@@ -222,18 +219,13 @@ static void
 trace_window(Tracing *tracing, Index reference)
 {
 	const Query *query = tracing->scope->query;
-	ListCell *cell;
 
-	foreach(cell, query->windowClause)
-	{
-		const WindowClause *window = lfirst(cell);
-
+	foreach_ptr(const WindowClause, window, query->windowClause)
 		if (window->winref == reference)
 			(void) trace((Node *) get_sortgrouplist_exprs(
 							 list_concat_copy(window->partitionClause, window->orderClause),
 							 query->targetList),
 						 tracing);
-	}
 }
 
 /*

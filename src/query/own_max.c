@@ -16,6 +16,7 @@
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
+#include "base/list.h"
 #include "query/execute.h"
 #include "query/lineage.h"
 #include "query/own_max.h"
@@ -193,7 +194,6 @@ fold_query(Folding *folding, Query *query)
 {
 	Inspection inspection = {.target = folding->target};
 	QueryScope scope = {query, folding->scope};
-	ListCell *cell;
 
 	if (is_own_aggregate(query, &inspection))
 	{
@@ -206,12 +206,8 @@ fold_query(Folding *folding, Query *query)
 
 	/* CTEs go first, so that the subqueries that read them find them folded. */
 	folding->scope = &scope;
-	foreach(cell, query->cteList)
-	{
-		CommonTableExpr *cte = lfirst(cell);
-
+	foreach_ptr(CommonTableExpr, cte, query->cteList)
 		cte->ctequery = fold(cte->ctequery, folding);
-	}
 	query =
 		query_tree_mutator(query, fold, folding, QTW_IGNORE_CTE_SUBQUERIES | QTW_DONT_COPY_QUERY);
 	folding->scope = scope.outer;

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/list.h"
 #include "query/scope.h"
 
 const QueryScope *
@@ -19,15 +20,9 @@ Query *
 scope_find_cte(const QueryScope *scope, const RangeTblEntry *reference,
 			   const QueryScope **defined_in)
 {
-	ListCell *cell;
-
 	*defined_in = scope_ascend(scope, reference->ctelevelsup);
-	foreach(cell, (*defined_in)->query->cteList)
-	{
-		CommonTableExpr *cte = lfirst(cell);
-
+	foreach_ptr(CommonTableExpr, cte, (*defined_in)->query->cteList)
 		if (strcmp(cte->ctename, reference->ctename) == 0)
 			return castNode(Query, cte->ctequery);
-	}
 	elog(ERROR, "could not find CTE \"%s\"", reference->ctename);
 }

@@ -17,6 +17,7 @@
 #include "rewrite/rewriteManip.h"
 
 #include "base/compat.h"
+#include "base/list.h"
 #include "base/sql.h"
 #include "query/facts.h"
 #include "query/periods.h"
@@ -36,12 +37,8 @@ keep_facts(Occurrence *occurrence, List *facts, const char *obstacle)
 static List *
 drop_all(List *occurrences, const char *obstacle)
 {
-	ListCell *cell;
-
-	foreach(cell, occurrences)
+	foreach_ptr(Occurrence, occurrence, occurrences)
 	{
-		Occurrence *occurrence = lfirst(cell);
-
 		occurrence->facts = occurrence->determinants = NIL;
 		occurrence->obstacle = obstacle;
 	}
@@ -100,17 +97,12 @@ static List *
 trace_subquery(Query *subquery, Index entry)
 {
 	List *occurrences = trace_query(subquery);
-	ListCell *cell;
-	ListCell *known;
 
-	foreach(cell, occurrences)
+	foreach_ptr(Occurrence, occurrence, occurrences)
 	{
-		Occurrence *occurrence = lfirst(cell);
-
 		occurrence->facts = NIL;
-		foreach(known, occurrence->determinants)
+		foreach_ptr(const Determinant, determinant, occurrence->determinants)
 		{
-			const Determinant *determinant = lfirst(known);
 			TargetEntry *output =
 				get_tle_by_resno(subquery->targetList, (AttrNumber) (determinant->column + 1));
 
@@ -135,23 +127,19 @@ entries_under(const Node *item)
 static void
 carry_across(const List *occurrences, const List *conditions, Bitmapset *onto)
 {
-	ListCell *cell;
-
-	foreach(cell, occurrences)
+	foreach_ptr(Occurrence, occurrence, occurrences)
 		keep_facts(
-			lfirst(cell), facts_across(((Occurrence *) lfirst(cell))->facts, conditions, onto),
+			occurrence, facts_across(occurrence->facts, conditions, onto),
 			"it is on an outer join's nullable side, and the join equates none of its columns");
 }
 
 static void
 carry_across_full_join(const List *occurrences, const List *conditions, Node *own, Node *other)
 {
-	ListCell *cell;
-
-	foreach(cell, occurrences)
-		keep_facts(lfirst(cell),
-				   facts_across_full_join(((Occurrence *) lfirst(cell))->facts, conditions,
-										  entries_under(own), entries_under(other)),
+	foreach_ptr(Occurrence, occurrence, occurrences)
+		keep_facts(occurrence,
+				   facts_across_full_join(occurrence->facts, conditions, entries_under(own),
+										  entries_under(other)),
 				   "it is under a FULL JOIN that equates none of its columns");
 }
 
@@ -218,23 +206,18 @@ carry_into_groups(const List *occurrences, Query *query, List *clauses, const ch
 {
 	List *expressions =
 		(List *) unaliased(query, get_sortgrouplist_exprs(clauses, query->targetList));
-	ListCell *cell;
 
-	foreach(cell, occurrences)
-		keep_facts(lfirst(cell),
-				   facts_within_groups(((Occurrence *) lfirst(cell))->facts, clauses, expressions),
+	foreach_ptr(Occurrence, occurrence, occurrences)
+		keep_facts(occurrence, facts_within_groups(occurrence->facts, clauses, expressions),
 				   obstacle);
 }
 
 static void
 find_determinants(Occurrence *occurrence, const List *outputs)
 {
-	ListCell *cell;
-
 	occurrence->determinants = NIL;
-	foreach(cell, occurrence->facts != NIL ? outputs : NIL)
+	foreach_ptr(const TargetEntry, output, occurrence->facts != NIL ? outputs : NIL)
 	{
-		const TargetEntry *output = lfirst(cell);
 		Determinant *determinant = palloc(sizeof(Determinant));
 
 		determinant->column = output->resno - 1;
@@ -358,11 +341,9 @@ slicing_trace(Query *query)
 const Determinant *
 slicing_find(const Occurrence *occurrence, int column)
 {
-	ListCell *cell;
-
-	foreach(cell, occurrence->determinants)
-		if (((Determinant *) lfirst(cell))->column == column)
-			return lfirst(cell);
+	foreach_ptr(Determinant, determinant, occurrence->determinants)
+		if (determinant->column == column)
+			return determinant;
 	return NULL;
 }
 
@@ -381,9 +362,8 @@ slicing_filter(const List *occurrences, int column, KeySet *keys)
 		has_origin |= slicing_find(lfirst(cell), column) != NULL &&
 					  !slicing_find(lfirst(cell), column)->key.is_joined;
 
-	foreach(cell, occurrences)
+	foreach_ptr(const Occurrence, occurrence, occurrences)
 	{
-		const Occurrence *occurrence = lfirst(cell);
 		const Determinant *determinant = slicing_find(occurrence, column);
 		Expr *key;
 		Node *filter;

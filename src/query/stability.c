@@ -20,6 +20,7 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/list.h"
 #include "query/clock.h"
 #include "query/definitions.h"
 #include "query/stability.h"
@@ -141,15 +142,13 @@ static bool check_function(Oid function, void *state);
 static bool
 check_aggregate(Oid aggregate, Check *check)
 {
-	ListCell *cell;
-
 	if (clock_starts_aggregate(aggregate))
 	{
 		check->result.obstacle = READS_THE_CLOCK;
 		return true;
 	}
-	foreach(cell, definitions_aggregate_parts(aggregate))
-		if (check_function(lfirst_oid(cell), check))
+	foreach_oid(oid, definitions_aggregate_parts(aggregate))
+		if (check_function(oid, check))
 			return true;
 	return false;
 }
@@ -217,11 +216,9 @@ types_named_by(Node *node)
 static void
 note_types(Node *node, Stability *result)
 {
-	ListCell *cell;
-
-	foreach(cell, types_named_by(node))
-		if (lfirst_oid(cell) >= FirstNormalObjectId)
-			result->user_types = list_append_unique_oid(result->user_types, lfirst_oid(cell));
+	foreach_oid(oid, types_named_by(node))
+		if (oid >= FirstNormalObjectId)
+			result->user_types = list_append_unique_oid(result->user_types, oid);
 }
 
 static bool

@@ -16,6 +16,7 @@
 
 #include "base/compat.h"
 #include "base/index.h"
+#include "base/list.h"
 #include "query/scope.h"
 #include "query/unique.h"
 
@@ -24,18 +25,13 @@ table_is_unique(const RangeTblEntry *from, const List *columns)
 {
 	Relation table = table_open(from->relid, NoLock);
 	bool proven = false;
-	ListCell *cell;
 
 	/* An inheritance parent's index says nothing of its children. */
 	if (from->relkind == RELKIND_PARTITIONED_TABLE || !from->inh || !has_subclass(from->relid))
 	{
-		foreach(cell, index_describe_all(table))
-		{
-			IndexShape *index = lfirst(cell);
-
+		foreach_ptr(IndexShape, index, index_describe_all(table))
 			proven |= index->is_plain && index->nulls_are_unique_too &&
 					  list_difference_int(index->columns, columns) == NIL;
-		}
 	}
 	table_close(table, NoLock);
 	return proven;
@@ -61,7 +57,6 @@ query_is_unique(const QueryScope *outer, Query *query, const List *columns)
 	List *inner_columns = NIL;
 	const QueryScope *defined_in;
 	RangeTblEntry *from;
-	ListCell *cell;
 
 	check_stack_depth();
 	if (query->setOperations != NULL || query->hasTargetSRFs || query->groupingSets != NIL)
@@ -74,9 +69,9 @@ query_is_unique(const QueryScope *outer, Query *query, const List *columns)
 		!IsA(linitial(query->jointree->fromlist), RangeTblRef))
 		return false;
 
-	foreach(cell, columns)
+	foreach_int(column, columns)
 	{
-		Var *var = (Var *) get_tle_by_resno(query->targetList, (AttrNumber) lfirst_int(cell))->expr;
+		Var *var = (Var *) get_tle_by_resno(query->targetList, (AttrNumber) column)->expr;
 
 		if (IsA(var, Var) && var->varlevelsup == 0 && var->varattno > 0)
 			inner_columns = lappend_int(inner_columns, var->varattno);
@@ -97,9 +92,8 @@ bool
 unique_is_proven(const Select *select, const List *indexes)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach(cell, indexes)
-		columns = lappend_int(columns, lfirst_int(cell) + 1);
+	foreach_int(column, indexes)
+		columns = lappend_int(columns, column + 1);
 	return query_is_unique(NULL, select->query, columns);
 }

@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 #include "utils/formatting.h"
 
+#include "base/list.h"
 #include "model/json.h"
 #include "render/dbt_macros.h"
 #include "render/macros.h"
@@ -139,12 +140,10 @@ static TemplateValue *
 call_pivot(const BoundCall *call)
 {
 	StringInfoData sql;
-	ListCell *cell;
 
 	initStringInfo(&sql);
-	foreach(cell, builtin_texts(call, PIVOT_VALUES))
+	foreach_ptr(const char, value, builtin_texts(call, PIVOT_VALUES))
 	{
-		const char *value = lfirst(cell);
 		const char *alias = psprintf("%s%s%s", builtin_text(call, PIVOT_PREFIX), value,
 									 builtin_text(call, PIVOT_SUFFIX));
 

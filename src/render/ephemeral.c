@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 #include "utils/ruleutils.h"
 
+#include "base/list.h"
 #include "base/role.h"
 #include "base/sql.h"
 #include "base/text.h"
@@ -100,12 +101,11 @@ char *
 ephemeral_inline(Renderer *renderer, const char *sql)
 {
 	List *clauses = NIL;
-	ListCell *cell;
 
 	/* Whoever only parses follows the ref() itself, and the model's sources need not exist yet. */
-	foreach(cell, renderer->request.only_parses ? NIL : renderer->ephemerals)
+	foreach_ptr(const Referent, referent,
+				renderer->request.only_parses ? NIL : renderer->ephemerals)
 	{
-		const Referent *referent = lfirst(cell);
 		/*
 		 * Like a view, one that is not materialized gets the filters of each place that reads it.
 		 */
@@ -137,9 +137,7 @@ ephemeral_refuse(const char *model_name, const char *place)
 void
 ephemeral_refuse_in(const Renderer *renderer, const char *text, const char *place)
 {
-	ListCell *cell;
-
-	foreach(cell, renderer->ephemerals)
-		if (is_named_in(text, lfirst(cell), false))
-			ephemeral_refuse(((Referent *) lfirst(cell))->name.name, place);
+	foreach_ptr(Referent, referent, renderer->ephemerals)
+		if (is_named_in(text, referent, false))
+			ephemeral_refuse(referent->name.name, place);
 }

@@ -6,11 +6,10 @@
 
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/jsonb.h"
 
 #include "base/attempt.h"
-#include "model/json.h"
 #include "render/json_text.h"
-#include "template/operators.h"
 
 #define JSON_SEPARATORS " \t\r\n,:"
 

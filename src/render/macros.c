@@ -7,6 +7,8 @@
 #include "executor/spi.h"
 #include "miscadmin.h"
 
+#include "base/list.h"
+#include "base/sql.h"
 #include "base/text.h"
 #include "model/json.h"
 #include "render/context.h"
@@ -56,7 +58,6 @@ macros_register(const char *source)
 	List *sources = NIL;
 	List *skipped;
 	List *macros;
-	ListCell *cell;
 
 	PreventCommandIfReadOnly("a registration");
 	macros = template_split_macros(source, &skipped);
@@ -68,10 +69,8 @@ macros_register(const char *source)
 	else if (macros == NIL)
 		ereport(WARNING, errmsg("the text defines no macro"),
 				errhint("Pass the contents of a file of {%% macro %%} blocks, not its name."));
-	foreach(cell, macros)
+	foreach_ptr(const TemplateMacroText, macro, macros)
 	{
-		const TemplateMacroText *macro = lfirst(cell);
-
 		if (is_naming_macro(macro->name))
 		{
 			ereport(NOTICE, errmsg("skipping macro \"%s\", which has no effect here", macro->name),
@@ -83,8 +82,7 @@ macros_register(const char *source)
 		sources = lappend(sources, unconstify(char *, macro->source));
 	}
 
-	if (SPI_connect() != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
+	sql_connect();
 	catalog_store_macros(GetUserId(), names, sources);
 	SPI_finish();
 }

@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/list.h"
 #include "base/text.h"
 #include "model/json.h"
 #include "render/context.h"
@@ -102,16 +103,13 @@ static void
 spread_configuring(const List *macros)
 {
 	bool has_spread = true;
-	ListCell *cell;
 	ListCell *callee;
 
 	while (has_spread)
 	{
 		has_spread = false;
-		foreach(cell, macros)
+		foreach_ptr(Macro, macro, macros)
 		{
-			Macro *macro = lfirst(cell);
-
 			CHECK_FOR_INTERRUPTS();
 			foreach(callee, macro->configures ? NIL : macro->callees)
 				if (((Macro *) lfirst(callee))->configures)
@@ -190,11 +188,9 @@ void
 reach_report_missing(Library *library, const Template *parsed, const char *model)
 {
 	TemplateValue *reported = template_dict();
-	ListCell *cell;
 
-	foreach(cell, uses_in(parsed))
+	foreach_ptr(const Mention, mention, uses_in(parsed))
 	{
-		const Mention *mention = lfirst(cell);
 		MacroName name = macro_name(mention);
 		const char *spelling;
 		const char *near;

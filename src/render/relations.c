@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/list.h"
 #include "base/role.h"
 #include "base/sql.h"
 #include "base/text.h"
@@ -117,17 +118,14 @@ Referent
 relations_met(Renderer *reader, Referent referent)
 {
 	Referent *copy;
-	ListCell *cell;
 
 	if (referent.model_id != 0)
 		reader->referenced_models =
 			list_append_unique_int(reader->referenced_models, referent.model_id);
 	if (!referent.is_ephemeral)
 		return referent;
-	foreach(cell, reader->ephemerals)
+	foreach_ptr(const Referent, known, reader->ephemerals)
 	{
-		const Referent *known = lfirst(cell);
-
 		if (known->model_id == referent.model_id)
 			return *known;
 		referent.has_namesake |=
@@ -292,12 +290,9 @@ static const Source *
 registered_source(const char *source_name, const char *table_name)
 {
 	const Source *trusted = NULL;
-	ListCell *cell;
 
-	foreach(cell, catalog_find_sources(source_name, table_name))
+	foreach_ptr(const Source, source, catalog_find_sources(source_name, table_name))
 	{
-		const Source *source = lfirst(cell);
-
 		if (source->owner == GetUserId())
 			return source;
 		if (trusted == NULL && role_is_trusted(source->owner))

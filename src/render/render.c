@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 
 #include "base/attempt.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "model/json.h"
 #include "render/context.h"
@@ -197,11 +198,9 @@ note_refs_in(Renderer *renderer, const Template *parsed)
 void
 render_note_literal_refs(Renderer *renderer)
 {
-	ListCell *cell;
-
 	note_refs_in(renderer, renderer->parsed);
-	foreach(cell, renderer->library->reached)
-		note_refs_in(renderer, ((Macro *) lfirst(cell))->parsed);
+	foreach_ptr(Macro, macro, renderer->library->reached)
+		note_refs_in(renderer, macro->parsed);
 }
 
 const char *

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/list.h"
 #include "render/uses.h"
 #include "template/error.h"
 #include "template/syntax/ast.h"
@@ -29,11 +30,9 @@ List *
 uses_in(const Template *parsed)
 {
 	List *mentions = NIL;
-	ListCell *cell;
 
-	foreach(cell, parsed->globals)
+	foreach_ptr(const TemplateGlobalUse, use, parsed->globals)
 	{
-		const TemplateGlobalUse *use = lfirst(cell);
 		const TemplateStep *step = step_at(use, 0);
 		Mention *mention = palloc0(sizeof(Mention));
 

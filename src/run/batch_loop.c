@@ -120,8 +120,7 @@ load_batch(void *state)
 		.outcome = {&batch->model, &run->warnings}, .planned = check_is_as_planned, .state = run};
 
 	/* A connection of its own, for the memory. */
-	if (SPI_connect() != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
+	sql_connect();
 	pass.plan = plan_begin(&batch->model, &request);
 	if (!pass.plan->feed_routine->has_batches || pass.plan->mode != RUN_INCREMENTAL)
 		report_change();

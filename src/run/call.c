@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 
 #include "base/attempt.h"
+#include "base/sql.h"
 #include "base/text.h"
 #include "model/names.h"
 #include "plan/resolve.h"
@@ -31,8 +32,7 @@ invoke(void *state)
 {
 	BoundStep *bound = state;
 
-	if (SPI_connect() != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
+	sql_connect();
 	bound->step(bound->call, bound->state);
 	SPI_finish();
 }

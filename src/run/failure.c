@@ -14,6 +14,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/config.h"
+#include "base/sql.h"
 #include "base/worker.h"
 #include "run/failure.h"
 
@@ -88,8 +89,7 @@ failure_store(void *payload)
 	/* The failed transaction may have created the extension itself. */
 	if (OidIsValid(get_extension_oid("incmodel", true)))
 	{
-		if (SPI_connect() != SPI_OK_CONNECT)
-			elog(ERROR, "could not connect to SPI");
+		sql_connect();
 		PushActiveSnapshot(GetTransactionSnapshot());
 		catalog_insert_run(&record, failure->keep_runs);
 		PopActiveSnapshot();

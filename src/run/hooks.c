@@ -15,6 +15,7 @@
 
 #include "base/attempt.h"
 #include "base/citus.h"
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "model/access.h"
@@ -170,20 +171,15 @@ static const char *
 find_settings(const List *hooks)
 {
 	List *settings = NIL;
-	ListCell *hook;
-	ListCell *cell;
 
-	foreach(hook, hooks)
+	foreach_ptr(const char, sql, hooks)
 	{
-		const char *sql = lfirst(hook);
-
 		if (strstr(asc_tolower(sql, strlen(sql)), "set_config") != NULL)
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("a pre_hook's set_config() would not last through a build's batches"),
 					errhint("Write SET instead, which is repeated for each batch."));
-		foreach(cell, raw_parser(sql, RAW_PARSE_DEFAULT))
+		foreach_ptr(const RawStmt, statement, raw_parser(sql, RAW_PARSE_DEFAULT))
 		{
-			const RawStmt *statement = lfirst(cell);
 			const char *text = sql + statement->stmt_location;
 
 			if (IsA(statement->stmt, VariableSetStmt))

@@ -13,6 +13,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/attempt.h"
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "run/properties.h"
@@ -85,18 +86,17 @@ moving_statements(const RunPlan *plan)
 	ModelName to = plan->moves_to;
 	List *statements = NIL;
 	bool renames_first;
-	ListCell *cell;
 
 	if (to.name == NULL)
 		return NIL;
 	renames_first = OidIsValid(get_relname_relid(from.name, get_namespace_oid(to.schema, true)));
 	if (!text_equal(from.schema, to.schema))
-		foreach(cell, find_all_inheritors(target, AccessShareLock, NULL))
-			if (get_rel_namespace(lfirst_oid(cell)) == get_rel_namespace(target))
+		foreach_oid(member, find_all_inheritors(target, AccessShareLock, NULL))
+			if (get_rel_namespace(member) == get_rel_namespace(target))
 				statements = lappend(
-					statements, set_schema(lfirst_oid(cell) == target && renames_first
+					statements, set_schema(member == target && renames_first
 											   ? quote_qualified_identifier(from.schema, to.name)
-											   : sql_relation_name(lfirst_oid(cell)),
+											   : sql_relation_name(member),
 										   to.schema));
 	if (!text_equal(from.name, to.name))
 		statements = list_insert_nth(
@@ -110,7 +110,6 @@ moving_statements(const RunPlan *plan)
 void
 properties_move(const RunPlan *plan, Model *model)
 {
-
 	const char *old_name = sql_relation_name(model->target);
 	List *statements = moving_statements(plan);
 
@@ -145,7 +144,6 @@ properties_prepare(const RunPlan *plan, const WriteJob *job)
 		return;
 	if (plan->mode == RUN_INITIAL)
 	{
-
 		ensure_schema(plan, plan->target_name.schema);
 		return;
 	}

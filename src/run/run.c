@@ -15,7 +15,6 @@
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "run/batch_loop.h"
-#include "storage/lmgr.h"
 
 #include "base/attempt.h"
 #include "base/config.h"
@@ -419,8 +418,7 @@ log_step(void *state)
 {
 	Run *run = state;
 
-	if (SPI_connect() != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
+	sql_connect();
 	log_run(run, run->result.record.status, incmodel_keep_runs);
 	SPI_finish();
 }

@@ -15,6 +15,7 @@
 
 #include "base/citus.h"
 #include "base/compare.h"
+#include "base/list.h"
 #include "base/role.h"
 #include "base/sql.h"
 #include "base/text.h"
@@ -68,12 +69,8 @@ where_condition(const DataTest *test)
 void
 tests_check_syntax(const Declarations *declared)
 {
-	ListCell *cell;
-
-	foreach(cell, declared->tests)
+	foreach_ptr(const DataTest, test, declared->tests)
 	{
-		const DataTest *test = lfirst(cell);
-
 		if (test->kind == TEST_EXPRESSION)
 			(void) expression_condition(test);
 		(void) where_condition(test);
@@ -118,34 +115,22 @@ is_query(Oid relation)
 bool
 tests_may_read_target(const RunPlan *plan)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->options->declared.tests)
-	{
-		const DataTest *test = lfirst(cell);
-
+	foreach_ptr(const DataTest, test, plan->options->declared.tests)
 		if ((test->kind == TEST_EXPRESSION &&
 			 select_condition_may_read(expression_condition(test))) ||
 			select_condition_may_read(where_condition(test)) ||
 			(test->to != NULL && is_query(parent_of(plan, test))))
 			return true;
-	}
 	return false;
 }
 
 bool
 tests_compare_rows(const RunPlan *plan)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->options->declared.tests)
-	{
-		const DataTest *test = lfirst(cell);
-
+	foreach_ptr(const DataTest, test, plan->options->declared.tests)
 		if (test->kind == TEST_UNIQUE ||
 			(test->to != NULL && parent_of(plan, test) == plan->model->target))
 			return true;
-	}
 	return tests_may_read_target(plan);
 }
 
@@ -154,15 +139,10 @@ index_makes_unique(const Testing *testing, int column)
 {
 	Relation table = table_open(testing->rows, AccessShareLock);
 	bool is_unique = false;
-	ListCell *cell;
 
-	foreach(cell, index_describe_all(table))
-	{
-		IndexShape *index = lfirst(cell);
-
+	foreach_ptr(IndexShape, index, index_describe_all(table))
 		is_unique |= index->is_plain && index->is_unique_now &&
 					 equal(index->columns, list_make1_int(column + 1));
-	}
 	table_close(table, NoLock);
 	return is_unique;
 }
@@ -294,14 +274,13 @@ test_name(const Testing *testing, const DataTest *test, const List *earlier)
 	const char *base = test->name;
 	const char *name;
 	int number = 1;
-	ListCell *cell;
 
 	if (base == NULL)
 		base = psprintf("%s_%s%s%s", test->kind_name, testing->plan->model->name,
 						test->column != NULL ? "_" : "", test->column != NULL ? test->column : "");
 	name = base;
-	foreach(cell, earlier)
-		if (text_equal(((Check *) lfirst(cell))->result.name, name))
+	foreach_ptr(Check, check, earlier)
+		if (text_equal(check->result.name, name))
 			name = psprintf("%s_%d", base, ++number);
 	return name;
 }
@@ -409,7 +388,6 @@ tests_run(const RunPlan *plan, Oid rows, Spool *written)
 {
 	Testing testing = {plan, rows, NULL, quote_identifier(plan->target_name.name), written};
 	List *results = NIL;
-	ListCell *cell;
 
 	if (plan->options->declared.tests == NIL || (written != NULL && written->count == 0))
 		return NIL;
@@ -419,10 +397,8 @@ tests_run(const RunPlan *plan, Oid rows, Spool *written)
 	if (written != NULL)
 		spool_publish(written, WRITTEN);
 
-	foreach(cell, prepare_checks(&testing))
+	foreach_ptr(Check, check, prepare_checks(&testing))
 	{
-		Check *check = lfirst(cell);
-
 		if (check->fails != NULL)
 			run_check(&testing, check);
 		results = lappend(results, &check->result);
@@ -453,12 +429,9 @@ tests_report(const List *results, Warnings *warnings)
 {
 	List *counts = NIL;
 	List *samples = NIL;
-	ListCell *cell;
 
-	foreach(cell, results)
+	foreach_ptr(const TestResult, result, results)
 	{
-		const TestResult *result = lfirst(cell);
-
 		if (text_equal(result->status, "warn"))
 			warnings_add_detailed(warnings, describe_count(result),
 								  psprintf("One failing row is %s.", result->sample),

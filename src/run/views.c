@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/attempt.h"
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "model/access.h"
@@ -35,13 +36,9 @@ typedef struct SetAside
 static void
 collect(List **models, List **strangers, Oid relation, const List *columns)
 {
-	ListCell *cell;
-	ListCell *known;
-
 	check_stack_depth();
-	foreach(cell, view_dependents(relation, columns))
+	foreach_oid(view, view_dependents(relation, columns))
 	{
-		Oid view = lfirst_oid(cell);
 		List *found = catalog_find_models_by_target(view);
 		bool is_new = true;
 
@@ -50,8 +47,8 @@ collect(List **models, List **strangers, Oid relation, const List *columns)
 			*strangers = list_append_unique_oid(*strangers, view);
 			continue;
 		}
-		foreach(known, *models)
-			is_new &= ((Model *) lfirst(known))->target != view;
+		foreach_ptr(Model, model, *models)
+			is_new &= model->target != view;
 		if (!is_new)
 			continue;
 		collect(models, strangers, view, NIL);
@@ -66,15 +63,14 @@ views_in_the_way(const RunPlan *plan)
 	List *models = NIL;
 	List *strangers = NIL;
 	List *names = NIL;
-	ListCell *cell;
 
 	if (columns != NIL || OidIsValid(plan->obsolete_target))
 		collect(&models, &strangers, plan->model->target, columns);
 	if (strangers == NIL)
 		return models;
 
-	foreach(cell, strangers)
-		names = lappend(names, sql_relation_name(lfirst_oid(cell)));
+	foreach_oid(oid, strangers)
+		names = lappend(names, sql_relation_name(oid));
 	ereport(
 		ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 		errmsg("cannot change %s, because of views that depend on it: %s",
@@ -154,11 +150,8 @@ restore(SetAside *view)
 void
 views_restore(const List *set_aside, const RunPlan *cause)
 {
-	ListCell *cell;
-
-	foreach(cell, set_aside)
+	foreach_ptr(SetAside, view, set_aside)
 	{
-		SetAside *view = lfirst(cell);
 		bool is_own = view->model->owner == cause->model->owner;
 		bool may_see = access_is_owner(view->model);
 		ErrorData *error;

@@ -8,6 +8,7 @@
 #include "utils/builtins.h"
 
 #include "base/compat.h"
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "model/columns.h"
@@ -149,10 +150,8 @@ changes_predict(TupleDesc table, const List *changes)
 	for (count = 0; count < table->natts; count++)
 		TupleDescCopyEntry(after, (AttrNumber) (count + 1), table, (AttrNumber) (count + 1));
 
-	foreach(cell, changes)
+	foreach_ptr(ColumnChange, change, changes)
 	{
-		ColumnChange *change = lfirst(cell);
-
 		if (change->stored == NULL)
 			set_column(after, ++count, change);
 		else if (change->wanted == NULL)
@@ -167,10 +166,9 @@ List *
 changes_disturbed_columns(const List *changes)
 {
 	List *attnums = NIL;
-	ListCell *cell;
 
-	foreach(cell, changes)
-		if (((ColumnChange *) lfirst(cell))->stored != NULL)
-			attnums = lappend_int(attnums, ((ColumnChange *) lfirst(cell))->stored->attnum);
+	foreach_ptr(ColumnChange, change, changes)
+		if (change->stored != NULL)
+			attnums = lappend_int(attnums, change->stored->attnum);
 	return attnums;
 }

@@ -17,6 +17,7 @@
 #include "base/citus.h"
 #include "base/compat.h"
 #include "base/index.h"
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "model/columns.h"
@@ -81,11 +82,9 @@ is_same_set(const List *a, const List *b)
 static bool
 has_primary_key(Relation table, const List *attnums)
 {
-	ListCell *cell;
-
-	foreach(cell, table != NULL ? index_describe_all(table) : NIL)
-		if (((IndexShape *) lfirst(cell))->is_primary)
-			return is_same_set(((IndexShape *) lfirst(cell))->columns, attnums);
+	foreach_ptr(IndexShape, index, table != NULL ? index_describe_all(table) : NIL)
+		if (index->is_primary)
+			return is_same_set(index->columns, attnums);
 	return false;
 }
 
@@ -146,12 +145,11 @@ want_named(Reconciling *state, const DeclaredConstraint *constraint, const List 
 		psprintf("%08x", hash_bytes((const unsigned char *) hashed, (int) strlen(hashed)));
 	const char *name = constraint->name;
 	List *attnums = NIL;
-	ListCell *cell;
 	bool is_there;
 	char *tag;
 
-	foreach(cell, indexes)
-		attnums = lappend_int(attnums, lfirst_int(cell) + 1);
+	foreach_int(column, indexes)
+		attnums = lappend_int(attnums, column + 1);
 
 	/* Somebody else's constraint of that name need not say the same. */
 	if (name != NULL && constraint_exists(state->table, name) && !owns_name(state, name))
@@ -203,17 +201,15 @@ constraints_plan(Renderer *renderer, const Declarations *declared, Relation tabl
 {
 	Reconciling state = {renderer, table, columns, key, owned};
 	ListCell *cell;
-	ListCell *index;
 
-	foreach(cell, declared->constraints)
+	foreach_ptr(const DeclaredConstraint, constraint, declared->constraints)
 	{
-		const DeclaredConstraint *constraint = lfirst(cell);
 		List *indexes = columns_resolve_list(columns, constraint->columns, "constraint");
 
 		/* A primary key implies it, and would leave it behind. */
 		if (constraint->kind == DECLARED_NOT_NULL || constraint->kind == DECLARED_PRIMARY_KEY)
-			foreach(index, indexes)
-				want_not_null(&state, lfirst_int(index));
+			foreach_int(index, indexes)
+				want_not_null(&state, index);
 		if (constraint->kind != DECLARED_NOT_NULL)
 			want_named(&state, constraint, indexes);
 	}

@@ -13,6 +13,7 @@
 #include "utils/formatting.h"
 #include "utils/syscache.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "catalog/models.h"
@@ -69,11 +70,8 @@ holders_of(Oid target, const char *privilege)
 static bool
 is_among(const MadeGrant *grant, const List *grants)
 {
-	ListCell *cell;
-
-	foreach(cell, grants)
-		if (((MadeGrant *) lfirst(cell))->grantee == grant->grantee &&
-			text_equal(((MadeGrant *) lfirst(cell))->privilege, grant->privilege))
+	foreach_ptr(MadeGrant, made, grants)
+		if (made->grantee == grant->grantee && text_equal(made->privilege, grant->privilege))
 			return true;
 	return false;
 }
@@ -97,15 +95,10 @@ static const char *
 describe_option(const List *wanted)
 {
 	List *entries = NIL;
-	ListCell *cell;
 
-	foreach(cell, wanted)
-	{
-		const Grant *grant = lfirst(cell);
-
+	foreach_ptr(const Grant, grant, wanted)
 		entries = lappend(
 			entries, psprintf("%s %s", grant->privilege, grant->role != NULL ? grant->role : ""));
-	}
 	list_sort(entries, text_compare_cells);
 	return text_join(entries, ",");
 }
@@ -115,7 +108,6 @@ revoke_from_others(GrantChanges *changes, Oid target, const List *wanted, const 
 {
 	List *privileges = NIL;
 	ListCell *cell;
-	ListCell *holder;
 
 	foreach(cell, wanted)
 	{
@@ -124,9 +116,9 @@ revoke_from_others(GrantChanges *changes, Oid target, const List *wanted, const 
 		if (text_list_contains(privileges, privilege))
 			continue;
 		privileges = lappend(privileges, pstrdup(privilege));
-		foreach(holder, holders_of(target, privilege))
+		foreach_oid(holder, holders_of(target, privilege))
 		{
-			MadeGrant grant = {privilege, lfirst_oid(holder)};
+			MadeGrant grant = {privilege, holder};
 
 			if (is_among(&grant, accounted_for))
 				continue;
@@ -142,11 +134,9 @@ grants_plan(Oid target, const List *wanted, const Progress *progress, bool is_ne
 {
 	GrantChanges changes = {.listed = describe_option(wanted)};
 	List *grants = NIL;
-	ListCell *cell;
 
-	foreach(cell, wanted)
+	foreach_ptr(const Grant, option, wanted)
 	{
-		const Grant *option = lfirst(cell);
 		MadeGrant *grant = palloc(sizeof(MadeGrant));
 		bool is_missing;
 
@@ -163,14 +153,10 @@ grants_plan(Oid target, const List *wanted, const Progress *progress, bool is_ne
 			changes.owned = lappend(changes.owned, grant);
 	}
 
-	foreach(cell, progress->grants)
-	{
-		const MadeGrant *grant = lfirst(cell);
-
+	foreach_ptr(const MadeGrant, grant, progress->grants)
 		if (!is_among(grant, grants) &&
 			list_member_oid(holders_of(target, grant->privilege), grant->grantee))
 			changes.statements = lappend(changes.statements, statement_for(target, grant, true));
-	}
 	if (is_new ||
 		(progress->granted_as != NULL && !text_equal(progress->granted_as, changes.listed)))
 		revoke_from_others(&changes, target, wanted, list_concat(grants, progress->grants));

@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/list.h"
 #include "base/role.h"
 #include "base/sql.h"
 #include "base/text.h"
@@ -37,12 +38,10 @@ typedef struct TableObject
 List *
 hook_objects_survey(Oid target)
 {
-	RoleSwitch previous = role_enter(GetUserId());
+	RoleSwitch previous = role_enter_catalog(GetUserId());
 	List *objects = NIL;
 	uint64 count;
 
-	/* This also makes a regclass print its schema. */
-	role_set("search_path", "pg_catalog, pg_temp", ERROR);
 	count = sql_query(psprintf(OBJECTS, target, target, target, target));
 	for (uint64 row = 0; row < count; row++)
 	{
@@ -66,19 +65,15 @@ hook_objects_note(Oid target, const List *survey, const List *tags)
 
 	foreach(cell, survey)
 		old_tags = lappend(old_tags, ((TableObject *) lfirst(cell))->tag);
-	foreach(cell, present)
+	foreach_ptr(const TableObject, object, present)
 	{
-		const TableObject *object = lfirst(cell);
-
 		if (!text_list_contains(old_tags, object->tag) || !text_list_contains(tags, object->tag))
 			continue;
 		made = lappend(made, object->tag);
 		definitions = lappend(definitions, unconstify(char *, object->definition));
 	}
-	foreach(cell, present)
+	foreach_ptr(const TableObject, object, present)
 	{
-		const TableObject *object = lfirst(cell);
-
 		if (text_list_contains(old_tags, object->tag))
 			continue;
 		if (object->drop != NULL && text_list_contains(definitions, object->definition))
@@ -93,14 +88,9 @@ List *
 hook_objects_drops(Oid target, const List *tags)
 {
 	List *drops = NIL;
-	ListCell *cell;
 
-	foreach(cell, tags != NIL ? hook_objects_survey(target) : NIL)
-	{
-		const TableObject *object = lfirst(cell);
-
+	foreach_ptr(const TableObject, object, tags != NIL ? hook_objects_survey(target) : NIL)
 		if (object->drop != NULL && text_list_contains(tags, object->tag))
 			drops = lappend(drops, object->drop);
-	}
 	return drops;
 }

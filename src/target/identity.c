@@ -17,8 +17,8 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/list.h"
 #include "base/sql.h"
-#include "base/text.h"
 #include "target/identity.h"
 #include "target/partitions.h"
 
@@ -82,11 +82,11 @@ use_key(Oid table, const WantedIndexes *indexes, IdentityPolicy policy)
 
 	if (index == NULL || !index->is_unique_now || policy.allows_null_keys)
 		return false;
-	foreach(cell, index->columns)
+	foreach_int(column, index->columns)
 	{
-		char *name = NameStr(TupleDescAttr(columns, lfirst_int(cell) - 1)->attname);
+		char *name = NameStr(TupleDescAttr(columns, column - 1)->attname);
 
-		if (TupleDescAttr(columns, lfirst_int(cell) - 1)->attnotnull)
+		if (TupleDescAttr(columns, column - 1)->attnotnull)
 			continue;
 		if (sql_execute(psprintf("SELECT FROM %s WHERE %s IS NULL LIMIT 1",
 								 sql_relation_name(table), quote_identifier(name))) > 0)
@@ -136,17 +136,15 @@ settle_leaf(Oid table, bool is_new, const WantedIndexes *indexes, IdentityPolicy
 void
 identity_settle(Oid target, bool is_new, const WantedIndexes *indexes, IdentityPolicy policy)
 {
-	ListCell *cell;
-
-	foreach(cell, partitions_leaves(target, AccessShareLock))
+	foreach_oid(leaf, partitions_leaves(target, AccessShareLock))
 	{
-		const char *obstacle = settle_leaf(lfirst_oid(cell), is_new, indexes, policy);
+		const char *obstacle = settle_leaf(leaf, is_new, indexes, policy);
 
 		if (obstacle != NULL)
 			ereport(
 				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("a subscriber could not find the rows of %s that the run changes",
-					   sql_relation_name(lfirst_oid(cell))),
+					   sql_relation_name(leaf)),
 				errdetail("Whole rows cannot identify them, because %s.", obstacle),
 				errhint(
 					"Add a primary key to the subscriber's table, and then to this one; its columns must never be NULL. "

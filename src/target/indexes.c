@@ -12,6 +12,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "target/indexes.h"
@@ -65,16 +66,10 @@ is_usable(const IndexShape *index, const WantedIndexes *wanted)
 IndexShape *
 indexes_find_key(const List *existing, const WantedIndexes *wanted)
 {
-	ListCell *cell;
-
-	foreach(cell, existing)
-	{
-		IndexShape *index = lfirst(cell);
-
+	foreach_ptr(IndexShape, index, existing)
 		if (is_usable(index, wanted) && (wanted->key_is_unique ? is_unique_key(index, wanted)
 															   : starts_with(index, wanted->key)))
 			return index;
-	}
 	return NULL;
 }
 
@@ -95,12 +90,11 @@ create_statement(Oid target, TupleDesc columns, const List *attnums, bool is_uni
 {
 	List *names = NIL;
 	List *quoted = NIL;
-	ListCell *cell;
 	char *name;
 
-	foreach(cell, attnums)
+	foreach_int(column, attnums)
 	{
-		name = NameStr(TupleDescAttr(columns, lfirst_int(cell) - 1)->attname);
+		name = NameStr(TupleDescAttr(columns, column - 1)->attname);
 		names = lappend(names, name);
 		quoted = lappend(quoted, pstrdup(quote_identifier(name)));
 	}
@@ -116,7 +110,6 @@ indexes_missing(Oid target, TupleDesc columns, const List *existing, const Wante
 {
 	List *statements = NIL;
 	int covered = InvalidAttrNumber;
-	ListCell *cell;
 
 	if (wanted->key != NIL && list_intersection_int(wanted->key, wanted->long_columns) == NIL &&
 		indexes_find_key(existing, wanted) == NULL)
@@ -125,11 +118,11 @@ indexes_missing(Oid target, TupleDesc columns, const List *existing, const Wante
 			create_statement(target, columns, wanted->key, wanted->key_is_unique, KEY_LABEL));
 		covered = linitial_int(wanted->key);
 	}
-	foreach(cell, list_difference_int(wanted->ranges, wanted->long_columns))
-		if (lfirst_int(cell) != covered && !has_range_index(existing, wanted, lfirst_int(cell)))
-			statements = lappend(statements,
-								 create_statement(target, columns, list_make1_int(lfirst_int(cell)),
-												  false, RANGE_LABEL));
+	foreach_int(column, list_difference_int(wanted->ranges, wanted->long_columns))
+		if (column != covered && !has_range_index(existing, wanted, column))
+			statements =
+				lappend(statements, create_statement(target, columns, list_make1_int(column), false,
+													 RANGE_LABEL));
 	return statements;
 }
 
@@ -137,11 +130,9 @@ List *
 indexes_obsolete(const List *existing, const WantedIndexes *wanted, bool all_unused)
 {
 	List *statements = NIL;
-	ListCell *cell;
 
-	foreach(cell, existing)
+	foreach_ptr(IndexShape, index, existing)
 	{
-		IndexShape *index = lfirst(cell);
 		bool is_used = indexes_is_own_key(index->name)
 						   ? index == indexes_find_key(existing, wanted)
 						   : list_member_int(wanted->ranges, linitial_int(index->columns));

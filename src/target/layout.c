@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/list.h"
 #include "model/columns.h"
 #include "target/layout.h"
 #include "target/types.h"
@@ -49,10 +50,9 @@ List *
 layout_attnums(const RowLayout *layout, const List *indexes)
 {
 	List *attnums = NIL;
-	ListCell *cell;
 
-	foreach(cell, indexes)
-		attnums = lappend_int(attnums, layout->attnums[lfirst_int(cell)]);
+	foreach_int(column, indexes)
+		attnums = lappend_int(attnums, layout->attnums[column]);
 	return attnums;
 }
 
@@ -61,11 +61,10 @@ List *
 layout_indexes(const RowLayout *layout, const List *attnums)
 {
 	List *indexes = NIL;
-	ListCell *cell;
 
-	foreach(cell, attnums)
+	foreach_int(column, attnums)
 		for (int i = 0; i < layout->columns->natts; i++)
-			if (layout->attnums[i] == lfirst_int(cell))
+			if (layout->attnums[i] == column)
 				indexes = lappend_int(indexes, i);
 	return list_length(indexes) == list_length(attnums) ? indexes : NIL;
 }

@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "target/long_values.h"
 
@@ -28,11 +29,10 @@ static List *
 hashed_columns(Oid target)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach(cell, OidIsValid(target) ? indexes_existing(target) : NIL)
-		if (strstr(((IndexShape *) lfirst(cell))->name, "_" HASH_LABEL) != NULL)
-			columns = list_concat(columns, ((IndexShape *) lfirst(cell))->columns);
+	foreach_ptr(IndexShape, index, OidIsValid(target) ? indexes_existing(target) : NIL)
+		if (strstr(index->name, "_" HASH_LABEL) != NULL)
+			columns = list_concat(columns, index->columns);
 	return columns;
 }
 
@@ -40,14 +40,13 @@ void
 long_values_plan(Oid target, TupleDesc columns, bool has_overflowed, WantedIndexes *wanted)
 {
 	List *suspects = NIL;
-	ListCell *cell;
 
-	foreach(cell, list_union_int(wanted->key, wanted->ranges))
+	foreach_int(index, list_union_int(wanted->key, wanted->ranges))
 	{
-		Form_pg_attribute column = TupleDescAttr(columns, lfirst_int(cell) - 1);
+		Form_pg_attribute column = TupleDescAttr(columns, index - 1);
 
 		if (column->attlen == -1 && getBaseType(column->atttypid) != NUMERICOID)
-			suspects = list_append_unique_int(suspects, lfirst_int(cell));
+			suspects = list_append_unique_int(suspects, index);
 	}
 	if (suspects != NIL)
 		wanted->long_columns =
@@ -74,17 +73,16 @@ long_values_index(Oid target, const WantedIndexes *wanted)
 	ListCell *cell;
 
 	/* Several columns of a key may be too long only together. */
-	foreach(cell, wanted->long_columns)
+	foreach_int(index, wanted->long_columns)
 	{
-		int64 length =
-			longest_value(target, get_attname(target, (AttrNumber) lfirst_int(cell), false));
+		int64 length = longest_value(target, get_attname(target, (AttrNumber) index, false));
 
 		if (length > LONG_BYTES)
-			long_ones = lappend_int(long_ones, lfirst_int(cell));
-		if (length > most && list_member_int(wanted->key, lfirst_int(cell)))
+			long_ones = lappend_int(long_ones, index);
+		if (length > most && list_member_int(wanted->key, index))
 		{
 			most = length;
-			longest = lfirst_int(cell);
+			longest = index;
 		}
 	}
 	if (long_ones == NIL && longest != InvalidAttrNumber)

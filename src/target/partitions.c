@@ -18,6 +18,7 @@
 #include "utils/partcache.h"
 #include "utils/rel.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "target/identity.h"
 #include "target/partitions.h"
@@ -34,13 +35,12 @@ List *
 partitions_leaves(Oid target, LOCKMODE mode)
 {
 	List *leaves = NIL;
-	ListCell *cell;
 
 	if (!partitions_divide(target))
 		return list_make1_oid(target);
-	foreach(cell, find_all_inheritors(target, mode, NULL))
-		if (!partitions_divide(lfirst_oid(cell)))
-			leaves = lappend_oid(leaves, lfirst_oid(cell));
+	foreach_oid(member, find_all_inheritors(target, mode, NULL))
+		if (!partitions_divide(member))
+			leaves = lappend_oid(leaves, member);
 	return leaves;
 }
 
@@ -48,11 +48,10 @@ List *
 partitions_foreign(Oid target)
 {
 	List *foreign = NIL;
-	ListCell *cell;
 
-	foreach(cell, partitions_leaves(target, AccessShareLock))
-		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE)
-			foreign = lappend_oid(foreign, lfirst_oid(cell));
+	foreach_oid(leaf, partitions_leaves(target, AccessShareLock))
+		if (get_rel_relkind(leaf) == RELKIND_FOREIGN_TABLE)
+			foreign = lappend_oid(foreign, leaf);
 	return foreign;
 }
 
@@ -84,10 +83,9 @@ bool
 partitions_depend_at_any_level(Oid target, AttrNumber column)
 {
 	const char *name = get_attname(target, column, false);
-	ListCell *cell;
 
-	foreach(cell, find_all_inheritors(target, AccessShareLock, NULL))
-		if (partitions_depend_on(lfirst_oid(cell), get_attnum(lfirst_oid(cell), name)))
+	foreach_oid(member, find_all_inheritors(target, AccessShareLock, NULL))
+		if (partitions_depend_on(member, get_attnum(member, name)))
 			return true;
 	return false;
 }
@@ -181,17 +179,14 @@ find_uncovered(Oid target, const WindowSet *needed)
 {
 	List *gaps = find_gaps(target, needed->calendar);
 	List *uncovered = NIL;
-	ListCell *member;
-	ListCell *cell;
 
-	foreach(member, needed->members)
+	foreach_ptr(WindowCount, entry, needed->members)
 	{
-		Window window = ((WindowCount *) lfirst(member))->window;
+		Window window = entry->window;
 
 		CHECK_FOR_INTERRUPTS();
-		foreach(cell, gaps)
+		foreach_ptr(const Window, gap, gaps)
 		{
-			const Window *gap = lfirst(cell);
 			Window missing = {Max(window.start, gap->start), Min(window.end, gap->end)};
 
 			if (missing.start < missing.end)
@@ -207,10 +202,9 @@ static bool
 lacks_default(Oid target, const WindowSet *needed)
 {
 	bool needs_default = needed->of_null != NULL;
-	ListCell *cell;
 
-	foreach(cell, needed->members)
-		needs_default |= TIMESTAMP_NOT_FINITE(((WindowCount *) lfirst(cell))->window.start);
+	foreach_ptr(WindowCount, entry, needed->members)
+		needs_default |= TIMESTAMP_NOT_FINITE(entry->window.start);
 	return needs_default && !OidIsValid(get_default_partition_oid(target));
 }
 
@@ -234,11 +228,10 @@ int64
 partitions_drop_all(Oid target)
 {
 	int64 rows;
-	ListCell *cell;
 
 	LockRelationOid(target, AccessExclusiveLock);
 	rows = target_count_rows(target);
-	foreach(cell, find_inheritance_children(target, AccessExclusiveLock))
-		target_drop(lfirst_oid(cell));
+	foreach_oid(oid, find_inheritance_children(target, AccessExclusiveLock))
+		target_drop(oid);
 	return rows;
 }

@@ -11,6 +11,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/list.h"
 #include "base/role.h"
 #include "base/sql.h"
 #include "catalog/captures.h"
@@ -73,12 +74,10 @@ static const char revoking_query[] =
 static List *
 query_statements(Oid relation, const char *query)
 {
-	RoleSwitch previous = role_enter(GetUserId());
+	RoleSwitch previous = role_enter_catalog(GetUserId());
 	List *saved = NIL;
 	uint64 count;
 
-	/* This also makes a regclass print its schema. */
-	role_set("search_path", "pg_catalog, pg_temp", ERROR);
 	count = sql_query(psprintf(WITH_RELATION, relation, query));
 	for (uint64 row = 0; row < count; row++)
 	{
@@ -141,17 +140,12 @@ recreate_save(Oid relation)
 void
 recreate_restore(Oid relation, const List *saved)
 {
-	ListCell *cell;
-
-	foreach(cell, list_concat(query_statements(relation, revoking_query), saved))
-	{
-		const SavedStatement *one = lfirst(cell);
-
+	foreach_ptr(const SavedStatement, one,
+				list_concat(query_statements(relation, revoking_query), saved))
 		if ((one->column == NULL || get_attnum(relation, one->column) > 0) &&
 			(one->relkind == 0 ||
 			 (one->relkind == RELKIND_VIEW) == (get_rel_relkind(relation) == RELKIND_VIEW)) &&
 			(one->unless_constraint == NULL ||
 			 !OidIsValid(get_relation_constraint_oid(relation, one->unless_constraint, true))))
 			sql_execute(one->statement);
-	}
 }

@@ -21,6 +21,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/citus.h"
+#include "base/list.h"
 #include "base/role.h"
 #include "base/sql.h"
 #include "base/text.h"
@@ -110,11 +111,10 @@ static int64
 count_rows(Oid target, int64 limit)
 {
 	int64 count = 0;
-	ListCell *cell;
 
-	foreach(cell, partitions_leaves(target, AccessShareLock))
+	foreach_oid(oid, partitions_leaves(target, AccessShareLock))
 	{
-		Relation leaf = table_open(lfirst_oid(cell), NoLock);
+		Relation leaf = table_open(oid, NoLock);
 
 		if (leaf->rd_rel->relkind == RELKIND_RELATION)
 			count += scan(leaf, limit - count, NULL, NULL);
@@ -176,11 +176,10 @@ static const char *
 storage_needs_sql(Relation target)
 {
 	const char *reason = NULL;
-	ListCell *cell;
 
-	foreach(cell, partitions_leaves(RelationGetRelid(target), RowExclusiveLock))
+	foreach_oid(oid, partitions_leaves(RelationGetRelid(target), RowExclusiveLock))
 	{
-		Relation leaf = table_open(lfirst_oid(cell), NoLock);
+		Relation leaf = table_open(oid, NoLock);
 
 		if (has_triggers(leaf))
 			reason = "the target has triggers or foreign keys";
@@ -295,10 +294,9 @@ target_may_replace_partitions(Oid target)
 bool
 target_column_has_dependents(Oid target, AttrNumber column)
 {
-	RoleSwitch previous = role_enter(GetUserId());
+	RoleSwitch previous = role_enter_catalog(GetUserId());
 	bool found;
 
-	role_set("search_path", "pg_catalog, pg_temp", ERROR);
 	found = sql_query(psprintf(
 				"SELECT FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = %u "
 				"AND refobjsubid = %d AND deptype = 'n' AND classid <> 'pg_constraint'::regclass",

@@ -12,6 +12,7 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "base/list.h"
 #include "base/role.h"
 #include "base/sql.h"
 #include "target/triggers.h"
@@ -23,9 +24,8 @@
 static void
 execute_ddl(const char *statement)
 {
-	RoleSwitch previous = role_enter(BOOTSTRAP_SUPERUSERID);
+	RoleSwitch previous = role_enter_catalog(BOOTSTRAP_SUPERUSERID);
 
-	role_set("search_path", "pg_catalog, pg_temp", ERROR);
 	role_set("client_min_messages", "warning", ERROR);
 	sql_execute(statement);
 	role_leave(previous);
@@ -48,13 +48,11 @@ triggers_firing(Oid table, const char *name)
 void
 triggers_enable_always(Oid table, const char *name)
 {
-	ListCell *cell;
-
-	foreach(cell, find_all_inheritors(table, NoLock, NULL))
+	foreach_oid(oid, find_all_inheritors(table, NoLock, NULL))
 	{
-		Relation member = relation_open(lfirst_oid(cell), ShareRowExclusiveLock);
+		Relation member = relation_open(oid, ShareRowExclusiveLock);
 
-		if (triggers_firing(lfirst_oid(cell), name) != TRIGGER_IS_MISSING)
+		if (triggers_firing(oid, name) != TRIGGER_IS_MISSING)
 			compat_set_trigger_firing(member, name, TRIGGER_FIRES_ALWAYS);
 		relation_close(member, NoLock);
 		CommandCounterIncrement();

@@ -73,11 +73,10 @@ view_can_be_replaced(Oid view, TupleDesc columns)
 List *
 view_dependents(Oid relation, const List *columns)
 {
-	RoleSwitch previous = role_enter(GetUserId());
+	RoleSwitch previous = role_enter_catalog(GetUserId());
 	List *views = NIL;
 	uint64 count;
 
-	role_set("search_path", "pg_catalog, pg_temp", ERROR);
 	count = sql_query(psprintf("SELECT ev_class, refobjsubid FROM pg_depend JOIN pg_rewrite r "
 							   "ON classid = 'pg_rewrite'::regclass AND objid = r.oid "
 							   "WHERE refclassid = 'pg_class'::regclass AND refobjid = %u "

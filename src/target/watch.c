@@ -12,6 +12,7 @@
 #include "utils/rel.h"
 
 #include "base/citus.h"
+#include "base/list.h"
 #include "base/role.h"
 #include "base/sql.h"
 #include "base/text.h"
@@ -32,12 +33,8 @@ watched_tables(Oid target)
 void
 watch_begin(Oid target)
 {
-	ListCell *cell;
-
-	foreach(cell, watched_tables(target))
+	foreach_oid(table, watched_tables(target))
 	{
-		Oid table = lfirst_oid(cell);
-
 		if (triggers_firing(table, WATCH_TRIGGER) == TRIGGER_FIRES_ALWAYS)
 			continue;
 		triggers_put(table, WATCH_TRIGGER,
@@ -51,10 +48,9 @@ watch_begin(Oid target)
 void
 watch_end(Oid target)
 {
-	ListCell *cell;
-
-	foreach(cell, OidIsValid(target) ? find_all_inheritors(target, AccessShareLock, NULL) : NIL)
-		triggers_drop(lfirst_oid(cell), WATCH_TRIGGER);
+	foreach_oid(member,
+				OidIsValid(target) ? find_all_inheritors(target, AccessShareLock, NULL) : NIL)
+		triggers_drop(member, WATCH_TRIGGER);
 }
 
 /* By name, since OIDs do not survive a dump.  A partition that is made again has no trigger. */
@@ -62,12 +58,10 @@ char *
 watch_describe(Oid target)
 {
 	List *tables = NIL;
-	ListCell *cell;
 
-	foreach(cell, watched_tables(target))
-		tables = lappend(
-			tables, psprintf("%c%s", triggers_firing(lfirst_oid(cell), WATCH_TRIGGER),
-							 lfirst_oid(cell) == target ? "" : get_rel_name(lfirst_oid(cell))));
+	foreach_oid(table, watched_tables(target))
+		tables = lappend(tables, psprintf("%c%s", triggers_firing(table, WATCH_TRIGGER),
+										  table == target ? "" : get_rel_name(table)));
 	list_sort(tables, text_compare_cells);
 	return text_join(tables, " ");
 }
@@ -76,13 +70,12 @@ void
 watch_fire(Relation table)
 {
 	Oid relation = RelationGetRelid(table);
-	ListCell *cell;
 	ListCell *model;
 
-	foreach(cell,
-			lcons_oid(relation,
-					  table->rd_rel->relispartition ? get_partition_ancestors(relation) : NIL))
-		foreach(model, catalog_find_models_by_target(lfirst_oid(cell)))
+	foreach_oid(oid,
+				lcons_oid(relation,
+						  table->rd_rel->relispartition ? get_partition_ancestors(relation) : NIL))
+		foreach(model, catalog_find_models_by_target(oid))
 			catalog_note_edit(((Model *) lfirst(model))->id);
 }
 
@@ -90,18 +83,16 @@ watch_fire(Relation table)
 void
 watch_end_all(void)
 {
-	RoleSwitch previous = role_enter(GetUserId());
+	RoleSwitch previous = role_enter_catalog(GetUserId());
 	List *tables = NIL;
-	ListCell *cell;
 	uint64 count;
 
-	role_set("search_path", "pg_catalog, pg_temp", ERROR);
 	count = sql_query(
 		"SELECT tgrelid FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid WHERE tgname = '" WATCH_TRIGGER
 		"'");
 	for (uint64 row = 0; row < count; row++)
 		tables = lappend_oid(tables, atooid(sql_result(row, 0)));
 	role_leave(previous);
-	foreach(cell, tables)
-		triggers_drop(lfirst_oid(cell), WATCH_TRIGGER);
+	foreach_oid(table, tables)
+		triggers_drop(table, WATCH_TRIGGER);
 }

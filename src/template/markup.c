@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "base/list.h"
 #include "template/operators.h"
 
 TemplateValue *
@@ -23,7 +24,6 @@ TemplateValue *
 template_inherit_markup(const TemplateValue *from, TemplateValue *result)
 {
 	List *items = NIL;
-	ListCell *cell;
 
 	if (!from->is_markup)
 		return result;
@@ -32,13 +32,9 @@ template_inherit_markup(const TemplateValue *from, TemplateValue *result)
 	if (!template_has_items(result))
 		return result;
 
-	foreach(cell, result->items)
-	{
-		TemplateValue *item = lfirst(cell);
-
+	foreach_ptr(TemplateValue, item, result->items)
 		items =
 			lappend(items, item->kind == TEMPLATE_STRING ? template_markup(item->string) : item);
-	}
 	return result->kind == TEMPLATE_LIST ? template_list(items) : template_tuple(items);
 }
 

@@ -9,6 +9,7 @@
 #include "utils/rel.h"
 
 #include "base/attempt.h"
+#include "base/list.h"
 #include "model/columns.h"
 #include "target/changes.h"
 #include "target/partitions.h"
@@ -23,12 +24,11 @@ static void
 check_stored_values(void *state)
 {
 	const WriteJob *job = state;
-	ListCell *leaf;
 	ListCell *cell;
 
-	foreach(leaf, partitions_leaves(job->target, AccessExclusiveLock))
+	foreach_oid(leaf, partitions_leaves(job->target, AccessExclusiveLock))
 	{
-		Relation table = table_open(lfirst_oid(leaf), NoLock);
+		Relation table = table_open(leaf, NoLock);
 		TupleDesc columns = RelationGetDescr(table);
 		List *risky = NIL;
 
@@ -56,11 +56,10 @@ static List *
 storage_of(Oid target)
 {
 	List *files = NIL;
-	ListCell *leaf;
 
-	foreach(leaf, partitions_leaves(target, AccessExclusiveLock))
+	foreach_oid(leaf, partitions_leaves(target, AccessExclusiveLock))
 	{
-		Relation table = table_open(lfirst_oid(leaf), NoLock);
+		Relation table = table_open(leaf, NoLock);
 
 		files = lappend_oid(files, table->rd_rel->relfilenode);
 		table_close(table, NoLock);
@@ -71,10 +70,8 @@ storage_of(Oid target)
 void
 alter_freeze(Oid target)
 {
-	ListCell *leaf;
-
-	foreach(leaf, partitions_leaves(target, AccessExclusiveLock))
-		freeze_new_storage(lfirst_oid(leaf));
+	foreach_oid(leaf, partitions_leaves(target, AccessExclusiveLock))
+		freeze_new_storage(leaf);
 }
 
 bool

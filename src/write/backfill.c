@@ -10,6 +10,7 @@
 #include "catalog/pg_type.h"
 
 #include "base/compare.h"
+#include "base/list.h"
 #include "write/backfill.h"
 #include "write/candidates.h"
 #include "write/key.h"
@@ -44,10 +45,8 @@ add_by_row(Backfill *backfill, TupleTableSlot *row)
 static bool
 agree_on_new_columns(const Backfill *backfill, TupleTableSlot *a, TupleTableSlot *b)
 {
-	ListCell *cell;
-
-	foreach(cell, backfill->job.backfill.columns)
-		if (!compare_identical(a, lfirst_int(cell), b, lfirst_int(cell)))
+	foreach_int(column, backfill->job.backfill.columns)
+		if (!compare_identical(a, column, b, column))
 			return false;
 	return true;
 }
@@ -128,13 +127,12 @@ int64
 backfill_write(Backfill *backfill)
 {
 	int64 count = 0;
-	ListCell *pattern;
 
 	spool_publish(backfill->by_key, FILL);
-	foreach(pattern, backfill->patterns)
+	foreach_int(pattern, backfill->patterns)
 		count += fill(backfill, FILL " AS " SOURCE_ALIAS,
-					  key_match_sql(backfill->columns, backfill->job.backfill.key,
-									lfirst_int(pattern), DEST_ALIAS, SOURCE_ALIAS));
+					  key_match_sql(backfill->columns, backfill->job.backfill.key, pattern,
+									DEST_ALIAS, SOURCE_ALIAS));
 	spool_withdraw(backfill->by_key, FILL);
 
 	if (backfill->needs_by_row)

@@ -13,6 +13,7 @@
 #include "utils/tuplesort.h"
 
 #include "base/compare.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "write/candidates.h"
 #include "write/cast.h"
@@ -53,7 +54,6 @@ begin_sort(Candidates *candidates)
 	Oid operators[INDEX_MAX_KEYS + 1];
 	Oid collations[INDEX_MAX_KEYS + 1];
 	bool nulls_first[INDEX_MAX_KEYS + 1] = {false};
-	ListCell *cell;
 
 	if (policy->latest_by != NO_COLUMN)
 	{
@@ -65,10 +65,10 @@ begin_sort(Candidates *candidates)
 		columns = lappend_int(columns, candidates->column_count);
 
 	candidates->key_order = palloc(sizeof(SortSupportData) * list_length(policy->key));
-	foreach(cell, columns)
+	foreach_int(index, columns)
 	{
-		Form_pg_attribute column = TupleDescAttr(candidates->desc, lfirst_int(cell));
-		int i = foreach_current_index(cell);
+		Form_pg_attribute column = TupleDescAttr(candidates->desc, index);
+		int i = foreach_current_index(index);
 		bool is_key = i < list_length(policy->key);
 
 		numbers[i] = column->attnum;
@@ -179,11 +179,10 @@ begin_sizes(Candidates *candidates)
 {
 	const List *key = candidates->policy->key;
 	TupleDesc desc = CreateTemplateTupleDesc(list_length(key) + 1);
-	ListCell *cell;
 
-	foreach(cell, key)
-		TupleDescCopyEntry(desc, (AttrNumber) (foreach_current_index(cell) + 1), candidates->desc,
-						   (AttrNumber) (lfirst_int(cell) + 1));
+	foreach_int(column, key)
+		TupleDescCopyEntry(desc, (AttrNumber) (foreach_current_index(column) + 1), candidates->desc,
+						   (AttrNumber) (column + 1));
 	TupleDescInitEntry(desc, (AttrNumber) desc->natts, "incmodel_rows", INT8OID, -1, 0);
 	candidates->sizes.rows = spool_begin(desc);
 }
@@ -196,15 +195,14 @@ note_size(Candidates *candidates)
 	Datum values[INDEX_MAX_KEYS + 1];
 	bool nulls[INDEX_MAX_KEYS + 1] = {false};
 	MemoryContext previous;
-	ListCell *cell;
 
 	candidates->rows_of_key =
 		(current->starts_key ? 0 : candidates->rows_of_key) + !current->removes_key;
 	if (!current->ends_key)
 		return;
-	foreach(cell, key)
-		values[foreach_current_index(cell)] =
-			slot_getattr(current->row, lfirst_int(cell) + 1, &nulls[foreach_current_index(cell)]);
+	foreach_int(column, key)
+		values[foreach_current_index(column)] =
+			slot_getattr(current->row, column + 1, &nulls[foreach_current_index(column)]);
 	values[list_length(key)] = Int64GetDatum(candidates->rows_of_key);
 	spool_put_values(candidates->sizes.rows, values, nulls);
 
@@ -234,14 +232,11 @@ candidates_collect(const WriteJob *job, RowSource produce, void *source)
 static bool
 following_has_same_key(Candidates *candidates)
 {
-	ListCell *cell;
-
 	if (TTS_EMPTY(candidates->following))
 		return false;
-	foreach(cell, candidates->policy->key)
-		if (compare_columns(candidates->current.row, lfirst_int(cell), candidates->following,
-							lfirst_int(cell),
-							&candidates->key_order[foreach_current_index(cell)]) != 0)
+	foreach_int(column, candidates->policy->key)
+		if (compare_columns(candidates->current.row, column, candidates->following, column,
+							&candidates->key_order[foreach_current_index(column)]) != 0)
 			return false;
 	return true;
 }

@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "base/list.h"
 #include "target/changes.h"
 #include "target/types.h"
 #include "write/cast.h"
@@ -180,9 +181,8 @@ cast_row(TupleTableSlot *row, void *state)
 
 	memcpy(output->tts_values, row->tts_values, sizeof(Datum) * desc->natts);
 	memcpy(output->tts_isnull, row->tts_isnull, sizeof(bool) * desc->natts);
-	foreach(cell, cast->columns)
+	foreach_ptr(ColumnCast, column, cast->columns)
 	{
-		ColumnCast *column = lfirst(cell);
 		NullableDatum result = cast_column(column, cast->context);
 
 		output->tts_values[column->index] = result.value;
@@ -243,16 +243,11 @@ RowSink
 cast_check_stored(const List *changes)
 {
 	RowCast *cast = palloc0(sizeof(RowCast));
-	ListCell *cell;
 
-	foreach(cell, changes)
-	{
-		const ColumnChange *change = lfirst(cell);
-
+	foreach_ptr(const ColumnChange, change, changes)
 		cast->columns =
 			lappend(cast->columns, prepare_column(change->stored->attnum - 1, change->stored,
 												  change->wanted, true));
-	}
 	cast->context = CreateStandaloneExprContext();
 	return (RowSink){check_row, cast};
 }

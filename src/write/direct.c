@@ -12,6 +12,7 @@
 #include "utils/memutils.h"
 
 #include "base/compare.h"
+#include "base/list.h"
 #include "write/cast.h"
 #include "write/direct.h"
 #include "write/duplicates.h"
@@ -70,10 +71,8 @@ stored_index(const Leaf *leaf, int column)
 static bool
 rows_agree(TupleTableSlot *row, const Leaf *leaf, TupleTableSlot *stored, const List *columns)
 {
-	ListCell *cell;
-
-	foreach(cell, columns)
-		if (!compare_identical(row, lfirst_int(cell), stored, stored_index(leaf, lfirst_int(cell))))
+	foreach_int(column, columns)
+		if (!compare_identical(row, column, stored, stored_index(leaf, column)))
 			return false;
 	return true;
 }

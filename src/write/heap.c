@@ -11,6 +11,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "base/list.h"
 #include "target/table.h"
 #include "write/heap.h"
 #include "write/index_entries.h"
@@ -253,7 +254,6 @@ heap_writer_update(HeapWriter *writer, TupleTableSlot *stored, TupleTableSlot *r
 	CompatUpdateIndexes which_indexes;
 	TM_FailureData failure;
 	LockTupleMode lock_mode;
-	ListCell *cell;
 
 	if (!writer->checked_update)
 		CheckCmdReplicaIdentity(writer->target, CMD_UPDATE);
@@ -265,10 +265,8 @@ heap_writer_update(HeapWriter *writer, TupleTableSlot *stored, TupleTableSlot *r
 		updated->tts_isnull[i] =
 			stored->tts_isnull[i] || TupleDescAttr(writer->desc, i)->attisdropped;
 	}
-	foreach(cell, columns)
+	foreach_int(i, columns)
 	{
-		int i = lfirst_int(cell);
-
 		updated->tts_values[writer->layout->attnums[i] - 1] = row->tts_values[i];
 		updated->tts_isnull[writer->layout->attnums[i] - 1] = row->tts_isnull[i];
 	}

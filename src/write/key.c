@@ -7,6 +7,7 @@
 #include "mb/pg_wchar.h"
 
 #include "base/compare.h"
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "write/key.h"
@@ -25,11 +26,10 @@ List *
 key_add_pattern(List *patterns, TupleTableSlot *row, const List *key)
 {
 	uint32 pattern = 0;
-	ListCell *cell;
 
-	foreach(cell, key)
-		if (slot_attisnull(row, lfirst_int(cell) + 1))
-			pattern |= 1U << foreach_current_index(cell);
+	foreach_int(column, key)
+		if (slot_attisnull(row, column + 1))
+			pattern |= 1U << foreach_current_index(column);
 	return list_append_unique_int(patterns, (int) pattern);
 }
 
@@ -37,14 +37,12 @@ char *
 key_pattern_sql(TupleDesc columns, const List *key, int pattern, const char *alias)
 {
 	List *conditions = NIL;
-	ListCell *cell;
 
 	/* Unlike IS NULL, this does not look inside a composite value. */
-	foreach(cell, key)
+	foreach_int(column, key)
 		conditions = lappend(
-			conditions,
-			psprintf("%s IS %sDISTINCT FROM NULL", sql_column(alias, columns, lfirst_int(cell)),
-					 is_null_in(pattern, foreach_current_index(cell)) ? "NOT " : ""));
+			conditions, psprintf("%s IS %sDISTINCT FROM NULL", sql_column(alias, columns, column),
+								 is_null_in(pattern, foreach_current_index(column)) ? "NOT " : ""));
 	return text_join(conditions, " AND ");
 }
 
@@ -52,17 +50,16 @@ char *
 key_match_sql(TupleDesc columns, const List *key, int pattern, const char *left, const char *right)
 {
 	List *conditions = NIL;
-	ListCell *cell;
 
-	foreach(cell, key)
+	foreach_int(index, key)
 	{
-		Form_pg_attribute column = TupleDescAttr(columns, lfirst_int(cell));
-		const char *a = sql_column(left, columns, lfirst_int(cell));
-		const char *b = sql_column(right, columns, lfirst_int(cell));
+		Form_pg_attribute column = TupleDescAttr(columns, index);
+		const char *a = sql_column(left, columns, index);
+		const char *b = sql_column(right, columns, index);
 
 		conditions = lappend(
 			conditions,
-			is_null_in(pattern, foreach_current_index(cell))
+			is_null_in(pattern, foreach_current_index(index))
 				? psprintf("%s IS NOT DISTINCT FROM NULL AND %s IS NOT DISTINCT FROM NULL", a, b)
 				: compare_sql(column, a, compare_equal_operator(column), b));
 	}
@@ -88,10 +85,9 @@ char *
 key_describe(TupleTableSlot *row, const List *key)
 {
 	List *values = NIL;
-	ListCell *cell;
 
-	foreach(cell, key)
-		values = lappend(values, describe_value(row, lfirst_int(cell)));
+	foreach_int(column, key)
+		values = lappend(values, describe_value(row, column));
 	return psprintf("(%s)=(%s)", sql_columns(NULL, row->tts_tupleDescriptor, key),
 					text_join(values, ", "));
 }

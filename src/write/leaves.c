@@ -10,6 +10,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "base/list.h"
 #include "target/partitions.h"
 #include "write/leaves.h"
 
@@ -53,19 +54,18 @@ leaves_open(const WriteJob *job, RowCounts *counts)
 {
 	Leaves *leaves = palloc0(sizeof(Leaves));
 	List *oids = partitions_leaves(job->target, RowExclusiveLock);
-	ListCell *cell;
 
 	leaves->job = job;
 	leaves->counts = counts;
 	leaves->context = CurrentMemoryContext;
 	leaves->snapshot = RegisterSnapshot(GetTransactionSnapshot());
 	list_sort(oids, list_oid_cmp);
-	foreach(cell, oids)
+	foreach_oid(oid, oids)
 	{
 		Leaf *leaf = palloc0(sizeof(Leaf));
 
 		leaf->leaves = leaves;
-		leaf->oid = lfirst_oid(cell);
+		leaf->oid = oid;
 		leaves->all = lappend(leaves->all, leaf);
 	}
 	if (partitions_divide(job->target))
@@ -183,12 +183,8 @@ leaves_snapshot(const Leaves *leaves)
 void
 leaves_catch_up(Leaves *leaves)
 {
-	ListCell *cell;
-
-	foreach(cell, leaves->all)
+	foreach_ptr(Leaf, leaf, leaves->all)
 	{
-		Leaf *leaf = lfirst(cell);
-
 		if (leaf->probe != NULL)
 			probe_end(leaf->probe);
 		leaf->probe = NULL;
@@ -200,12 +196,8 @@ leaves_catch_up(Leaves *leaves)
 void
 leaves_close(Leaves *leaves)
 {
-	ListCell *cell;
-
-	foreach(cell, leaves->all)
+	foreach_ptr(Leaf, leaf, leaves->all)
 	{
-		Leaf *leaf = lfirst(cell);
-
 		if (leaf->probe != NULL)
 			probe_end(leaf->probe);
 		if (leaf->heap != NULL)

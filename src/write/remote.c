@@ -14,6 +14,7 @@
 #include "utils/typcache.h"
 
 #include "base/citus.h"
+#include "base/list.h"
 #include "base/literals.h"
 #include "base/role.h"
 #include "base/text.h"
@@ -109,11 +110,9 @@ static char *
 match_chunk(const ChunkWork *work, const Chunk *chunk)
 {
 	List *expressions = NIL;
-	ListCell *cell;
 
-	foreach(cell, work->columns)
-		expressions =
-			lappend(expressions, sql_column(DEST_ALIAS, work->remote->columns, lfirst_int(cell)));
+	foreach_int(column, work->columns)
+		expressions = lappend(expressions, sql_column(DEST_ALIAS, work->remote->columns, column));
 	return literals_match(chunk, work->columns, expressions);
 }
 
@@ -276,11 +275,10 @@ static bool
 has_trigger_before_insert(Oid target)
 {
 	bool has_one = false;
-	ListCell *cell;
 
-	foreach(cell, partitions_leaves(target, AccessShareLock))
+	foreach_oid(leaf, partitions_leaves(target, AccessShareLock))
 	{
-		Relation table = table_open(lfirst_oid(cell), NoLock);
+		Relation table = table_open(leaf, NoLock);
 
 		has_one |= table->trigdesc != NULL && table->trigdesc->trig_insert_before_row;
 		table_close(table, NoLock);
@@ -472,13 +470,12 @@ check_updates_arrived(const ChunkWork *work, const Chunk *chunk, const char *has
 {
 	const Remote *remote = work->remote;
 	List *partitions = NIL;
-	ListCell *cell;
 
 	if (remote->foreign == NIL)
 		return;
-	foreach(cell, remote->foreign)
-		if (!has_trigger_before_update(lfirst_oid(cell)))
-			partitions = lappend(partitions, psprintf("%u", lfirst_oid(cell)));
+	foreach_oid(oid, remote->foreign)
+		if (!has_trigger_before_update(oid))
+			partitions = lappend(partitions, psprintf("%u", oid));
 	if (sql_execute(psprintf(
 			"WITH " DEST_ALIAS " AS MATERIALIZED (SELECT tableoid, * FROM %s AS " DEST_ALIAS
 			" WHERE %s) SELECT FROM %s WHERE NOT EXISTS (SELECT FROM " DEST_ALIAS
@@ -507,14 +504,13 @@ placing_columns(const WriteJob *job, const List *columns)
 {
 	AttrNumber distributed_by = citus_distribution_column(job->target);
 	List *placing = NIL;
-	ListCell *cell;
 
-	foreach(cell, columns)
+	foreach_int(column, columns)
 	{
-		AttrNumber number = job->layout->attnums[lfirst_int(cell)];
+		AttrNumber number = job->layout->attnums[column];
 
 		if (number == distributed_by || partitions_depend_at_any_level(job->target, number))
-			placing = lappend_int(placing, lfirst_int(cell));
+			placing = lappend_int(placing, column);
 	}
 	return placing;
 }

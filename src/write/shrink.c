@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "base/list.h"
 #include "query/execute.h"
 #include "write/key.h"
 #include "write/remote.h"
@@ -101,15 +102,13 @@ static void
 check_values(Shrinkage *shrinkage, const KeySizes *sizes, Snapshot before)
 {
 	TupleDesc desc = sizes->rows->desc;
-	ListCell *pattern;
 
-	foreach(pattern, sizes->patterns)
+	foreach_int(pattern, sizes->patterns)
 	{
-		const char *sql = psprintf("SELECT *, (SELECT pg_catalog.count(*) FROM %s AS " DEST_ALIAS
-								   " WHERE %s) FROM " SIZES,
-								   remote_stored_rows(shrinkage->job),
-								   key_match_sql(desc, sql_first_columns(desc->natts - 1),
-												 lfirst_int(pattern), DEST_ALIAS, SIZES));
+		const char *sql = psprintf(
+			"SELECT *, (SELECT pg_catalog.count(*) FROM %s AS " DEST_ALIAS " WHERE %s) FROM " SIZES,
+			remote_stored_rows(shrinkage->job),
+			key_match_sql(desc, sql_first_columns(desc->natts - 1), pattern, DEST_ALIAS, SIZES));
 
 		count_before(shrinkage, sql, sizes->rows, before);
 	}
@@ -120,11 +119,9 @@ check_times(Shrinkage *shrinkage, Snapshot before)
 {
 	const WritePolicy *policy = &shrinkage->job->policy;
 	const char *column = sql_column(NULL, shrinkage->job->layout->columns, policy->window_column);
-	ListCell *cell;
 
-	foreach(cell, window_set_list(policy->windows))
+	foreach_ptr(const WindowCount, slice, window_set_list(policy->windows))
 	{
-		const WindowCount *slice = lfirst(cell);
 		const char *sql = psprintf("SELECT " INT64_FORMAT
 								   "::pg_catalog.int8, pg_catalog.count(*) FROM %s WHERE %s",
 								   slice->rows, remote_stored_rows(shrinkage->job),

@@ -11,6 +11,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compare.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "query/select.h"
 #include "write/duplicates.h"
@@ -89,13 +90,10 @@ report_hidden_key(TupleTableSlot *row, void *state)
 static void
 check_for_hidden_keys(SqlWriter *writer, const Batch *batch)
 {
-	ListCell *pattern;
-
-	foreach(pattern, writer->policy->predicates != NIL ? batch->patterns : NIL)
+	foreach_int(pattern, writer->policy->predicates != NIL ? batch->patterns : NIL)
 		sql_for_each_row(psprintf("SELECT " SOURCE_ALIAS ".* FROM %s AS " SOURCE_ALIAS
 								  " JOIN %s AS " DEST_ALIAS " ON %s WHERE (%s) IS NOT TRUE",
-								  batch->name, writer->target,
-								  same_key(writer, lfirst_int(pattern)),
+								  batch->name, writer->target, same_key(writer, pattern),
 								  text_join(writer->policy->predicates, " AND ")),
 						 report_hidden_key, writer);
 }
@@ -133,30 +131,26 @@ report_key_in_other_slice(TupleTableSlot *row, void *key)
 static void
 check_keys_are_in_scope(SqlWriter *writer, const List *key, const List *patterns)
 {
-	ListCell *pattern;
-
-	foreach(pattern, writer->policy->condition != NULL ? patterns : NIL)
-		sql_for_each_row(psprintf("SELECT " SOURCE_ALIAS ".* FROM " KEPT " AS " SOURCE_ALIAS
-								  " JOIN %s AS " DEST_ALIAS " ON %s WHERE %s IS NOT TRUE",
-								  writer->target,
-								  key_match_sql(writer->columns, key, lfirst_int(pattern),
-												DEST_ALIAS, SOURCE_ALIAS),
-								  writer->policy->condition),
-						 report_key_in_other_slice, list_copy(key));
+	foreach_int(pattern, writer->policy->condition != NULL ? patterns : NIL)
+		sql_for_each_row(
+			psprintf("SELECT " SOURCE_ALIAS ".* FROM " KEPT " AS " SOURCE_ALIAS
+					 " JOIN %s AS " DEST_ALIAS " ON %s WHERE %s IS NOT TRUE",
+					 writer->target,
+					 key_match_sql(writer->columns, key, pattern, DEST_ALIAS, SOURCE_ALIAS),
+					 writer->policy->condition),
+			report_key_in_other_slice, list_copy(key));
 }
 
 /* Without a unique index here, nothing keeps others from putting a key into the table twice. */
 static void
 check_stored_keys(SqlWriter *writer, const Batch *batch)
 {
-	ListCell *pattern;
-
 	if ((writer->job->indexes.key_is_unique && !writer->job->is_remote) ||
 		writer->policy->scope == SCOPE_EVERYTHING)
 		return;
-	foreach(pattern, batch->patterns)
+	foreach_int(pattern, batch->patterns)
 		duplicates_check_stored(writer->job, writer->target,
-								candidate_exists(batch, same_key(writer, lfirst_int(pattern))));
+								candidate_exists(batch, same_key(writer, pattern)));
 }
 
 /* "This candidate may overrule this stored row." */
@@ -202,11 +196,10 @@ static void
 delete_keys_not_kept(SqlWriter *writer)
 {
 	List *conditions = list_make1(pstrdup(in_scope(writer)));
-	ListCell *pattern;
 
-	foreach(pattern, writer->kept.patterns)
-		conditions = lappend(
-			conditions, candidate_exists(&writer->kept, same_key(writer, lfirst_int(pattern))));
+	foreach_int(pattern, writer->kept.patterns)
+		conditions =
+			lappend(conditions, candidate_exists(&writer->kept, same_key(writer, pattern)));
 	delete_rows(writer, text_join(conditions, " AND NOT "));
 }
 
@@ -259,11 +252,10 @@ static void
 add_rows_of_keys(SqlWriter *writer, RowDiff *diff, const Batch *batch)
 {
 	const char *on_target = predicates(writer, false);
-	ListCell *pattern;
 
-	foreach(pattern, batch->patterns)
+	foreach_int(pattern, batch->patterns)
 	{
-		const char *key = same_key(writer, lfirst_int(pattern));
+		const char *key = same_key(writer, pattern);
 		const char *has_key = candidate_exists(batch, key);
 		const char *satisfies =
 			candidate_exists(batch, psprintf("%s AND %s", key, predicates(writer, true)));
@@ -288,17 +280,15 @@ add_rows_of_slices(SqlWriter *writer, RowDiff *diff)
 	const char *in_slices =
 		window_set_condition(writer->policy->windows, sql_column(DEST_ALIAS, writer->columns,
 																 writer->policy->window_column));
-	ListCell *pattern;
 
 	diff_add_named_where(diff, writer->target, in_slices, true);
 
 	/* A key whose time has moved leaves its old slice. */
-	foreach(pattern, writer->key != NIL ? writer->kept.patterns : NIL)
-		diff_add_named_where(
-			diff, writer->target,
-			psprintf("%s IS NOT TRUE AND %s", in_slices,
-					 candidate_exists(&writer->kept, same_key(writer, lfirst_int(pattern)))),
-			true);
+	foreach_int(pattern, writer->key != NIL ? writer->kept.patterns : NIL)
+		diff_add_named_where(diff, writer->target,
+							 psprintf("%s IS NOT TRUE AND %s", in_slices,
+									  candidate_exists(&writer->kept, same_key(writer, pattern))),
+							 true);
 }
 
 static void

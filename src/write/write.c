@@ -11,6 +11,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/config.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "model/columns.h"
 #include "target/partitions.h"
@@ -48,28 +49,20 @@ struct Staged
 static bool
 has_constraint_across_keys(const WriteJob *job)
 {
-	ListCell *cell;
-	ListCell *leaf;
-
-	foreach(leaf, partitions_leaves(job->target, NoLock))
+	foreach_oid(leaf, partitions_leaves(job->target, NoLock))
 	{
-		TupleDesc columns = sql_table_columns(lfirst_oid(leaf));
+		TupleDesc columns = sql_table_columns(leaf);
 		List *key = NIL;
 
-		foreach(cell, job->policy.key)
+		foreach_int(column, job->policy.key)
 			key = lappend_int(
 				key, columns_find_exact(
-						 columns,
-						 NameStr(TupleDescAttr(job->layout->columns, lfirst_int(cell))->attname)) +
+						 columns, NameStr(TupleDescAttr(job->layout->columns, column)->attname)) +
 						 1);
-		foreach(cell, indexes_existing(lfirst_oid(leaf)))
-		{
-			IndexShape *index = lfirst(cell);
-
+		foreach_ptr(IndexShape, index, indexes_existing(leaf))
 			if (index->rejects_rows &&
 				(!index->is_plain || list_difference_int(key, index->columns) != NIL))
 				return true;
-		}
 	}
 	return false;
 }
@@ -166,14 +159,13 @@ write_new_storage(const Staged *staged)
 static bool
 has_index_too_new(const WriteJob *job)
 {
-	ListCell *leaf;
 	ListCell *index;
 
 	if (job->policy.key == NIL || job->policy.scope == SCOPE_EVERYTHING ||
 		!IsolationUsesXactSnapshot())
 		return false;
-	foreach(leaf, partitions_leaves(job->target, RowExclusiveLock))
-		foreach(index, indexes_existing(lfirst_oid(leaf)))
+	foreach_oid(leaf, partitions_leaves(job->target, RowExclusiveLock))
+		foreach(index, indexes_existing(leaf))
 			if (((IndexShape *) lfirst(index))->needs_fresh_snapshot)
 				return true;
 	return false;

@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/list.h"
 #include "template/builtins/builtins.h"
 #include "template/chars.h"
 
@@ -116,12 +117,10 @@ method_startswith(const BuiltinCall *call)
 	TemplateValue *wanted = call->arguments[0];
 	int64 start;
 	const char *text = searched_part(call, &start);
-	ListCell *cell;
 
-	foreach(cell, wanted->kind == TEMPLATE_TUPLE ? wanted->items : list_make1(wanted))
+	foreach_ptr(const TemplateValue, affix,
+				wanted->kind == TEMPLATE_TUPLE ? wanted->items : list_make1(wanted))
 	{
-		const TemplateValue *affix = lfirst(cell);
-
 		CHECK_FOR_INTERRUPTS();
 		if (affix->kind != TEMPLATE_STRING)
 			template_type_error(call, affix, "a string or a tuple of strings");

@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/list.h"
 #include "template/builtins/builtins.h"
 #include "template/chars.h"
 #include "template/format.h"
@@ -203,16 +204,15 @@ filter_indent(const BuiltinCall *call)
 	const char *unit = is_text ? call->arguments[0]->string : " ";
 	int64 count = is_text ? 1 : template_integer_argument(call, 0, 4);
 	StringInfoData buffer;
-	ListCell *cell;
 
 	if (call->self->kind != TEMPLATE_STRING && call->self->kind != TEMPLATE_OBJECT)
 		template_type_error(call, call->self, "a string");
 
 	initStringInfo(&buffer);
-	foreach(cell, template_split_lines(psprintf("%s\n", call->self->string), false))
+	foreach_ptr(const TemplateValue, line,
+				template_split_lines(psprintf("%s\n", call->self->string), false))
 	{
-		const TemplateValue *line = lfirst(cell);
-		bool is_first = foreach_current_index(cell) == 0;
+		bool is_first = foreach_current_index(line) == 0;
 
 		if (!is_first)
 			append_string(&buffer, "\n");

@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "base/list.h"
 #include "template/bounds.h"
 #include "template/builtins/builtins.h"
 #include "template/eval/evaluator.h"
@@ -117,11 +118,9 @@ static TemplateValue *
 evaluate_comparison(TemplateEvaluator *evaluator, const TemplateExpr *chain)
 {
 	TemplateValue *left = template_evaluate(evaluator, chain->operand);
-	ListCell *cell;
 
-	foreach(cell, chain->steps)
+	foreach_ptr(const TemplateStep, step, chain->steps)
 	{
-		const TemplateStep *step = lfirst(cell);
 		TemplateValue *right = evaluate_operand(evaluator, step);
 
 		if (!template_compare(step->op, left, right))
@@ -211,16 +210,14 @@ evaluate_arithmetic(TemplateEvaluator *evaluator, const TemplateExpr *chain)
 {
 	int64 lookups_before = evaluator->lookups;
 	TemplateValue *left = template_evaluate(evaluator, chain->operand);
-	ListCell *cell;
 
 	if (chain->kind == EXPR_SUM && left->kind == TEMPLATE_STRING)
 		return join_strings(evaluator, left, chain);
 	if (chain->kind == EXPR_SUM && template_has_items(left))
 		return join_items(evaluator, left, chain);
 
-	foreach(cell, chain->steps)
+	foreach_ptr(const TemplateStep, step, chain->steps)
 	{
-		const TemplateStep *step = lfirst(cell);
 		bool left_is_constant = evaluator->lookups == lookups_before;
 		TemplateValue *right = evaluate_operand(evaluator, step);
 

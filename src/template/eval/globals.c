@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/list.h"
 #include "template/builtins/builtins.h"
 #include "template/eval/evaluator.h"
 
@@ -50,12 +51,8 @@ template_mentions(const Template *parsed, const char *name)
 static bool
 read_literals(const List *exprs, List **strings)
 {
-	ListCell *cell;
-
-	foreach(cell, exprs)
+	foreach_ptr(const TemplateExpr, expr, exprs)
 	{
-		const TemplateExpr *expr = lfirst(cell);
-
 		if (expr->kind != EXPR_CONSTANT || expr->constant->kind != TEMPLATE_STRING)
 			return false;
 		*strings = lappend(*strings, pstrdup(expr->constant->string));
@@ -67,11 +64,9 @@ List *
 template_literal_calls(const Template *parsed, const char *name)
 {
 	List *calls = NIL;
-	ListCell *cell;
 
-	foreach(cell, parsed->globals)
+	foreach_ptr(const TemplateGlobalUse, use, parsed->globals)
 	{
-		const TemplateGlobalUse *use = lfirst(cell);
 		const TemplateStep *call = first_step(use, OPERATOR_CALL);
 		List *strings = NIL;
 
@@ -102,13 +97,9 @@ look_up_names(void *argument)
 	TemplateValue *settled = template_dict();
 	ListCell *cell;
 
-	foreach(cell, check->parsed->globals)
-	{
-		const TemplateGlobalUse *use = lfirst(cell);
-
+	foreach_ptr(const TemplateGlobalUse, use, check->parsed->globals)
 		if (is_guarded(use))
 			(void) add_name(settled, use->name->name);
-	}
 	foreach(cell, check->parsed->globals)
 	{
 		const TemplateExpr *name = ((TemplateGlobalUse *) lfirst(cell))->name;

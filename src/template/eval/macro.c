@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/list.h"
 #include "template/bounds.h"
 #include "template/eval/evaluator.h"
 
@@ -118,11 +119,9 @@ fill_in_parameters(TemplateEvaluator *evaluator, const TemplateStatement *defini
 {
 	const TemplateMacro *macro = definition->macro;
 	int first_with_default = macro->parameter_count - list_length(macro->defaults);
-	ListCell *cell;
 
-	foreach(cell, missing)
+	foreach_int(i, missing)
 	{
-		int i = lfirst_int(cell);
 		const TemplateExpr *parameter = list_nth(definition->block->targets, i);
 		TemplateValue *value;
 

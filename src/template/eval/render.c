@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/list.h"
 #include "template/eval/evaluator.h"
 
 typedef struct Rendering
@@ -19,16 +20,10 @@ typedef struct Rendering
 static TemplateFlow
 run_if(TemplateEvaluator *evaluator, const TemplateStatement *statement, StringInfo output)
 {
-	ListCell *cell;
-
-	foreach(cell, statement->branches)
-	{
-		const TemplateBranch *branch = lfirst(cell);
-
+	foreach_ptr(const TemplateBranch, branch, statement->branches)
 		if (branch->condition == NULL ||
 			template_is_true(template_evaluate(evaluator, branch->condition)))
 			return template_run_body(evaluator, branch->body, output);
-	}
 	return FLOW_NEXT;
 }
 
@@ -134,12 +129,9 @@ run_statement(TemplateEvaluator *evaluator, const TemplateStatement *statement, 
 TemplateFlow
 template_run_body(TemplateEvaluator *evaluator, const List *body, StringInfo output)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach(cell, body)
+	foreach_ptr(const TemplateStatement, statement, body)
 	{
-		const TemplateStatement *statement = lfirst(cell);
 		TemplateFlow flow;
 
 		CHECK_FOR_INTERRUPTS();

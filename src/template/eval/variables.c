@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/list.h"
 #include "template/builtins/builtins.h"
 #include "template/eval/evaluator.h"
 
@@ -36,12 +37,8 @@ slot_of(const TemplateEvaluator *evaluator, const TemplateVariable *variable)
 void
 template_enter_block(TemplateEvaluator *evaluator, const TemplateBlock *block)
 {
-	ListCell *cell;
-
-	foreach(cell, block->variables)
+	foreach_ptr(const TemplateVariable, variable, block->variables)
 	{
-		const TemplateVariable *variable = lfirst(cell);
-
 		if (variable->outer != NULL)
 			*slot_of(evaluator, variable) = *slot_of(evaluator, variable->outer);
 		else

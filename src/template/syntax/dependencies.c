@@ -16,6 +16,7 @@
 #include "miscadmin.h"
 #include "nodes/bitmapset.h"
 
+#include "base/list.h"
 #include "template/builtins/builtins.h"
 #include "template/syntax/ast.h"
 
@@ -131,11 +132,9 @@ scan_calls(Analysis *analysis, TemplateExpr *chain)
 	bool is_builtin = first->kind == EXPR_NAME && first->variable == NULL &&
 					  template_find_builtin(template_functions, first->name) != NULL;
 	bool changes_receiver = false;
-	ListCell *cell;
 
-	foreach(cell, chain->steps)
+	foreach_ptr(TemplateStep, step, chain->steps)
 	{
-		TemplateStep *step = lfirst(cell);
 		const char *attribute =
 			step->op == OPERATOR_ATTRIBUTE ? step->operand->constant->string : NULL;
 
@@ -220,8 +219,6 @@ scan_block(Analysis *analysis, const TemplateBlock *block, TemplateExpr *value)
 static void
 scan_statement(Analysis *analysis, const TemplateStatement *statement)
 {
-	ListCell *cell;
-
 	CHECK_FOR_INTERRUPTS();
 	check_stack_depth();
 	if (statement->expr != NULL)
@@ -235,10 +232,8 @@ scan_statement(Analysis *analysis, const TemplateStatement *statement)
 	scan_block(analysis, statement->sieve, statement->expr);
 	scan_block(analysis, statement->block, statement->expr);
 	scan_block(analysis, statement->otherwise, NULL);
-	foreach(cell, statement->branches)
+	foreach_ptr(const TemplateBranch, branch, statement->branches)
 	{
-		const TemplateBranch *branch = lfirst(cell);
-
 		if (branch->condition != NULL)
 			scan_expr(branch->condition, analysis);
 		scan_body(analysis, branch->body);
@@ -285,7 +280,6 @@ effects_of_running(const Analysis *analysis, const Effects *own)
 	for (int i = 0; i < list_length(all.reads); i++)
 	{
 		int variable = list_nth_int(all.reads, i);
-		ListCell *cell;
 
 		CHECK_FOR_INTERRUPTS();
 		if (bms_is_member(variable, seen))
@@ -293,10 +287,8 @@ effects_of_running(const Analysis *analysis, const Effects *own)
 		seen = bms_add_member(seen, variable);
 		all.reads = list_concat(all.reads, analysis->variables[variable].shares);
 		all.reads = list_concat(all.reads, analysis->variables[variable].holds);
-		foreach(cell, analysis->variables[variable].macros)
+		foreach_ptr(Effects, macro, analysis->variables[variable].macros)
 		{
-			Effects *macro = lfirst(cell);
-
 			if (list_member_ptr(called, macro))
 				continue;
 			called = lappend(called, macro);

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/list.h"
 #include "template/syntax/parser.h"
 
 /* The other blocks that dbt keeps in such files. */
@@ -132,18 +133,13 @@ template_parse_macro(const char *name, const char *source)
 {
 	Template *parsed = template_parse_named(source, name);
 	const List *body = parsed->block.body;
-	ListCell *cell;
 
-	foreach(cell, body)
-	{
-		TemplateStatement *statement = lfirst(cell);
-
+	foreach_ptr(TemplateStatement, statement, body)
 		if (statement->kind == STATEMENT_MACRO)
 		{
 			parsed->block.body = list_make1(statement);
 			return parsed;
 		}
-	}
 	ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 			errmsg("the text of macro \"%s\" defines no macro", template_quotable(name)),
 			errhint("Write {%% macro name(parameters) %%} ... {%% endmacro %%}."));

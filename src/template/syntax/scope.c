@@ -12,6 +12,7 @@
 
 #include "miscadmin.h"
 
+#include "base/list.h"
 #include "template/syntax/ast.h"
 
 /* A name that a scope mentions. */
@@ -118,14 +119,9 @@ declare_target(TemplateExpr *target, void *state)
 static void
 declare_body(Scope *scope, const List *body)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach(cell, body)
+	foreach_ptr(const TemplateStatement, statement, body)
 	{
-		const TemplateStatement *statement = lfirst(cell);
-		ListCell *branch_cell;
-
 		if (statement->expr != NULL)
 			declare_reads(statement->expr, scope);
 		if (statement->kind == STATEMENT_FILTER)
@@ -134,10 +130,8 @@ declare_body(Scope *scope, const List *body)
 			declare_target(statement->target, scope);
 
 		scope->branch_depth++;
-		foreach(branch_cell, statement->branches)
+		foreach_ptr(const TemplateBranch, branch, statement->branches)
 		{
-			const TemplateBranch *branch = lfirst(branch_cell);
-
 			if (branch->condition != NULL)
 				declare_reads(branch->condition, scope);
 			declare_body(scope, branch->body);

@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/list.h"
 #include "template/syntax/ast.h"
 
 void
@@ -20,12 +21,8 @@ template_visit_each(const List *exprs, TemplateExprVisitor visit, void *state)
 void
 template_visit_steps(const List *steps, TemplateExprVisitor visit, void *state)
 {
-	ListCell *cell;
-
-	foreach(cell, steps)
+	foreach_ptr(const TemplateStep, step, steps)
 	{
-		const TemplateStep *step = lfirst(cell);
-
 		if (step->operand != NULL)
 			visit(step->operand, state);
 		template_visit_each(step->positional, visit, state);
