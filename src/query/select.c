@@ -6,6 +6,7 @@
 
 #include "access/transam.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_proc.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
@@ -13,6 +14,7 @@
 #include "parser/parse_relation.h"
 #include "parser/parser.h"
 #include "rewrite/rewriteHandler.h"
+#include "utils/lsyscache.h"
 
 #include "base/citus.h"
 #include "model/columns.h"
@@ -235,7 +237,7 @@ may_read_table(Node *node, void *unused)
 		for (FuncCandidateList function = FuncnameGetCandidates(((FuncCall *) node)->funcname, -1,
 																NIL, false, false, false, true);
 			 function != NULL; function = function->next)
-			if (function->oid >= FirstNormalObjectId)
+			if (function->oid >= FirstNormalObjectId && func_volatile(function->oid) != PROVOLATILE_IMMUTABLE)
 				return true;
 	return raw_expression_tree_walker(node, may_read_table, NULL);
 }

@@ -45,7 +45,7 @@ extern char *select_as_subquery(const Select *select, const char *alias);
 /* Checks an option's SQL condition, and returns it in parentheses. */
 extern char *select_condition(const char *condition, const char *option);
 
-/* Could a checked condition read a table, by a subquery or by a function that is not built in? */
+/* Could a checked condition read a table, by a subquery or by a user's function that is not immutable? */
 extern bool select_condition_may_read(const char *condition);
 
 /* Does a checked condition have a column qualified by "alias"? */

@@ -13,6 +13,8 @@ setup
 		PERFORM pg_advisory_xact_lock_shared(id);
 		RETURN true;
 	END $$;
+	-- A test with any other function might read the target, and so would run after the swap.
+	CREATE FUNCTION test_gate(id bigint) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN gate(id); END';
 	CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
 
 	CREATE PROCEDURE define(columns text, mode text DEFAULT NULL, config jsonb DEFAULT NULL)
@@ -66,7 +68,7 @@ setup
 teardown
 {
 	DO $$ BEGIN PERFORM incmodel_drop('m', drop_table => true); END $$;
-	DROP ROUTINE define, run, test, fails_test, contents, scan, pass, gate, note;
+	DROP ROUTINE define, run, test, fails_test, contents, scan, pass, test_gate, gate, note;
 	DROP TABLE src;
 }
 
@@ -87,7 +89,7 @@ step to_text		{ CALL define('id, n::text, code', 'sync_all_columns'); }
 step reshape		{ CALL define('id::bigint, n::text, -id AS added'); }
 step to_misfit		{ CALL define('id, n, -id AS code'); }
 step to_backfill	{ CALL define('id, n, code, -id AS added', 'backfill'); }
-step add_test		{ CALL define('id, n, code', config => test('gate(id + 100) AND id < 4')); }
+step add_test		{ CALL define('id, n, code', config => test('test_gate(id + 100) AND id < 4')); }
 step add_trigger	{ CREATE TRIGGER pass AFTER INSERT ON m FOR EACH ROW EXECUTE FUNCTION pass(); }
 step begin			{ BEGIN; }
 step run			{ CALL run(); }
