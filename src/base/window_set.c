@@ -10,32 +10,32 @@
 WindowSet *
 window_set_create(Calendar calendar)
 {
-	WindowSet *slices = palloc0(sizeof(WindowSet));
+	WindowSet *set = palloc0(sizeof(WindowSet));
 
-	slices->calendar = calendar;
-	slices->context = CurrentMemoryContext;
-	return slices;
+	set->calendar = calendar;
+	set->context = CurrentMemoryContext;
+	return set;
 }
 
 static bool
-holds(const WindowCount *slice, Timestamp point)
+holds(const WindowCount *member, Timestamp point)
 {
-	return point == slice->window.start ||
-		   (point > slice->window.start && point < slice->window.end);
+	return point == member->window.start ||
+		   (point > member->window.start && point < member->window.end);
 }
 
-/* How many slices start no later than the point. */
+/* How many windows start no later than the point. */
 static int
-count_started(const WindowSet *slices, Timestamp point)
+count_started(const WindowSet *set, Timestamp point)
 {
 	int low = 0;
-	int high = list_length(slices->members);
+	int high = list_length(set->members);
 
 	while (low < high)
 	{
 		int middle = low + (high - low) / 2;
 
-		if (((WindowCount *) list_nth(slices->members, middle))->window.start <= point)
+		if (((WindowCount *) list_nth(set->members, middle))->window.start <= point)
 			low = middle + 1;
 		else
 			high = middle;
@@ -44,71 +44,72 @@ count_started(const WindowSet *slices, Timestamp point)
 }
 
 WindowCount *
-window_set_find(WindowSet *slices, Timestamp point)
+window_set_find(WindowSet *set, Timestamp point)
 {
 	int started;
 
-	if (slices->latest != NULL && holds(slices->latest, point))
-		return slices->latest;
-	started = count_started(slices, point);
-	if (started == 0 || !holds(list_nth(slices->members, started - 1), point))
+	if (set->latest != NULL && holds(set->latest, point))
+		return set->latest;
+	started = count_started(set, point);
+	if (started == 0 || !holds(list_nth(set->members, started - 1), point))
 		return NULL;
-	return slices->latest = list_nth(slices->members, started - 1);
+	return set->latest = list_nth(set->members, started - 1);
 }
 
 WindowCount *
-window_set_add_window(WindowSet *slices, Window window)
+window_set_add_window(WindowSet *set, Window window)
 {
-	MemoryContext previous = MemoryContextSwitchTo(slices->context);
-	WindowCount *slice = palloc0(sizeof(WindowCount));
+	MemoryContext previous = MemoryContextSwitchTo(set->context);
+	WindowCount *member = palloc0(sizeof(WindowCount));
 
-	slice->window = window;
-	slices->members = list_insert_nth(slices->members, count_started(slices, window.start), slice);
+	Assert(window.start <= window.end);
+	member->window = window;
+	set->members = list_insert_nth(set->members, count_started(set, window.start), member);
 	MemoryContextSwitchTo(previous);
-	return slice;
+	return member;
 }
 
 WindowCount *
-window_set_add(WindowSet *slices, Datum value, bool isnull)
+window_set_add(WindowSet *set, Datum value, bool isnull)
 {
 	Timestamp point;
-	WindowCount *slice;
+	WindowCount *member;
 
 	if (isnull)
 	{
-		if (slices->of_null == NULL)
-			slices->of_null = MemoryContextAllocZero(slices->context, sizeof(WindowCount));
-		slices->of_null->is_null = true;
-		return slices->of_null;
+		if (set->of_null == NULL)
+			set->of_null = MemoryContextAllocZero(set->context, sizeof(WindowCount));
+		set->of_null->is_null = true;
+		return set->of_null;
 	}
-	point = calendar_point(slices->calendar, value);
-	slice = window_set_find(slices, point);
-	return slice != NULL ? slice
-						 : window_set_add_window(slices, calendar_window(slices->calendar, point));
+	point = calendar_point(set->calendar, value);
+	member = window_set_find(set, point);
+	return member != NULL ? member
+						  : window_set_add_window(set, calendar_window(set->calendar, point));
 }
 
 bool
-window_set_contain(WindowSet *slices, Datum value, bool isnull)
+window_set_contain(WindowSet *set, Datum value, bool isnull)
 {
 	if (isnull)
-		return slices->of_null != NULL;
-	return window_set_find(slices, calendar_point(slices->calendar, value)) != NULL;
+		return set->of_null != NULL;
+	return window_set_find(set, calendar_point(set->calendar, value)) != NULL;
 }
 
 List *
-window_set_list(const WindowSet *slices)
+window_set_list(const WindowSet *set)
 {
-	List *all = list_copy(slices->members);
+	List *all = list_copy(set->members);
 
-	return slices->of_null != NULL ? lappend(all, slices->of_null) : all;
+	return set->of_null != NULL ? lappend(all, set->of_null) : all;
 }
 
 char *
-window_set_one_condition(const WindowSet *slices, const WindowCount *slice, const char *expression)
+window_set_one_condition(const WindowSet *set, const WindowCount *member, const char *expression)
 {
-	if (slice->is_null)
+	if (member->is_null)
 		return psprintf("(%s IS NULL)", expression);
-	return psprintf("(%s)", calendar_condition(slices->calendar, expression, slice->window));
+	return psprintf("(%s)", calendar_condition(set->calendar, expression, member->window));
 }
 
 static bool
@@ -118,9 +119,9 @@ continues(const WindowCount *run, const WindowCount *next)
 }
 
 char *
-window_set_condition(const WindowSet *slices, const char *expression)
+window_set_condition(const WindowSet *set, const char *expression)
 {
-	List *all = window_set_list(slices);
+	List *all = window_set_list(set);
 	List *conditions = NIL;
 
 	/* Neighbours make one range. */
@@ -130,14 +131,14 @@ window_set_condition(const WindowSet *slices, const char *expression)
 
 		while (i < list_length(all) && continues(&run, list_nth(all, i)))
 			run.window.end = ((WindowCount *) list_nth(all, i++))->window.end;
-		conditions = lappend(conditions, window_set_one_condition(slices, &run, expression));
+		conditions = lappend(conditions, window_set_one_condition(set, &run, expression));
 	}
 	return psprintf("(%s)", conditions == NIL ? "false" : text_join(conditions, " OR "));
 }
 
 void
-window_set_add_row(TupleTableSlot *row, void *slices)
+window_set_add_row(TupleTableSlot *row, void *set)
 {
 	slot_getsomeattrs(row, 1);
-	(void) window_set_add(slices, row->tts_values[0], row->tts_isnull[0]);
+	(void) window_set_add(set, row->tts_values[0], row->tts_isnull[0]);
 }

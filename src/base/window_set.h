@@ -28,24 +28,24 @@ typedef struct WindowSet
 
 extern WindowSet *window_set_create(Calendar calendar);
 
-/* The slice of a value, which is added if need be. */
-extern WindowCount *window_set_add(WindowSet *slices, Datum value, bool isnull);
+/* The window of a value, which is added if need be. */
+extern WindowCount *window_set_add(WindowSet *set, Datum value, bool isnull);
 
 /* The window must not overlap any other. */
-extern WindowCount *window_set_add_window(WindowSet *slices, Window window);
+extern WindowCount *window_set_add_window(WindowSet *set, Window window);
 
-extern WindowCount *window_set_find(WindowSet *slices, Timestamp point);
-extern bool window_set_contain(WindowSet *slices, Datum value, bool isnull);
+extern WindowCount *window_set_find(WindowSet *set, Timestamp point);
+extern bool window_set_contain(WindowSet *set, Datum value, bool isnull);
 
 /* All of them, NULL's last. */
-extern List *window_set_list(const WindowSet *slices);
+extern List *window_set_list(const WindowSet *set);
 
-/* SQL, in parentheses: "this expression is in this slice", or "in one of them". */
-extern char *window_set_one_condition(const WindowSet *slices, const WindowCount *slice,
+/* SQL, in parentheses: "this expression is in this window", or "in one of them". */
+extern char *window_set_one_condition(const WindowSet *set, const WindowCount *member,
 									  const char *expression);
-extern char *window_set_condition(const WindowSet *slices, const char *expression);
+extern char *window_set_condition(const WindowSet *set, const char *expression);
 
-/* A RowCallback that adds the slice of a row's first column. */
-extern void window_set_add_row(TupleTableSlot *row, void *slices);
+/* A RowCallback that adds the window of a row's first column. */
+extern void window_set_add_row(TupleTableSlot *row, void *set);
 
 #endif

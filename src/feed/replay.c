@@ -253,7 +253,11 @@ command_of_change(bool may_double, bool drops_pairs)
 {
 	const char *deletion = "_incmodel_running";
 
-	/* A frozen row cannot tell how early will do; but if it has no pair, it is an earlier run's. */
+	/*
+	 * Where a key may be doubled, a DELETE goes right after the command that made its row.  A
+	 * frozen row has lost that command, so its DELETE stays with the command that was running.
+	 * Once the pairs are dropped, every DELETE is of an earlier transaction's row, and goes first.
+	 */
 	if (drops_pairs)
 		deletion = "0";
 	else if (may_double)

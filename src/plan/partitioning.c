@@ -25,6 +25,7 @@ resolved_name(const RunPlan *plan, const char *column, const char *option)
 					  columns_resolve(plan->rendered->columns, column, option));
 }
 
+/* The phrases are stored with the model and compared, so their wording must never change. */
 List *
 partitioning_describe(const RunPlan *plan)
 {

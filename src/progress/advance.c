@@ -258,6 +258,8 @@ advance_finish(Advance *advance, Warnings *warnings)
 	Oid type = advance->column.type;
 	bool is_held = compare(advance, advance->present.value, advance->safe.value) > 0;
 
+	/* A run never moves the mark back. */
+	Assert(compare(advance, advance->safe.value, stored_mark(advance, progress->mark)) >= 0);
 	progress->mark_column = advance->column.name;
 	progress->mark =
 		advance->safe.value.isnull ? NULL : sql_value_text(type, advance->safe.value.value);

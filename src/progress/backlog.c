@@ -151,6 +151,8 @@ backlog_survey(Consumer *consumer, Snapshot snapshot)
 	if (consumed->hole_count > 0 &&
 		consumed->holes[consumed->hole_count - 1].first > consumed->last)
 		consumed->hole_count--;
+	for (int i = 1; i < consumed->hole_count; i++)
+		Assert(consumed->holes[i - 1].last < consumed->holes[i].first);
 	return backlog;
 }
 

@@ -1,6 +1,6 @@
 /*
  * periods.c
- *	  WindowCount keys that round a time column down, such as its date or its month.
+ *	  Slice keys that round a time column down, such as its date or its month.
  *
  * The bounds are local times, and generous: the key's own filter follows.
  */

@@ -1,6 +1,6 @@
 /*
  * periods.h
- *	  WindowCount keys that round a time column down, such as its date or its month.
+ *	  Slice keys that round a time column down, such as its date or its month.
  *
  * Most depend on the time zone, so that they cannot be indexed.  But the column can.
  */

@@ -224,6 +224,8 @@ run_split(Run *run)
 {
 	Run *part = palloc(sizeof(Run));
 
+	/* run_join() reuses slots of "pending", which batch_keys_check() reads if there is a key. */
+	Assert(run_can_split(run));
 	*part = *run;
 	part->context = part->warnings.context = CurrentMemoryContext;
 	part->is_part = true;
@@ -289,6 +291,7 @@ batch_keys_check(Run *run, const Model *model)
 
 	if (run->batch_count < 2 || run->failed_count > 0 || model->progress.built_key == NIL)
 		return;
+	Assert(!run->may_split);
 	lost = rows.inserted + rows.updated + rows.unchanged - count_rows_in_windows(run, model);
 	if (lost > 0)
 		warnings_add(

@@ -10,6 +10,7 @@
 
 #include "base/attempt.h"
 #include "base/citus.h"
+#include "catalog/locks.h"
 #include "feed/consumers.h"
 #include "feed/kinds.h"
 #include "feed/reading.h"
@@ -256,6 +257,9 @@ pass_run(Pass *pass)
 	bool is_first = writes && pass->plan->request->batch == NULL;
 	Outcome *outcome = &pass->outcome;
 	Reading *reading;
+
+	Assert(!writes || catalog_holds_model_lock(outcome->model->id, ExclusiveLock) ||
+		   catalog_holds_model_lock(outcome->model->id, ShareLock));
 
 	/* 1. The pre-hooks, which may create a source or change the target. */
 	if (is_first)

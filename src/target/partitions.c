@@ -173,7 +173,7 @@ cover_window(Oid target, Calendar calendar, Window window)
 						   calendar_literal(calendar, window.end)));
 }
 
-/* A list of Window.  Existing partitions may have other bounds, and cover a part of a slice. */
+/* A list of Window.  Existing partitions may have other bounds, and cover a part of a window. */
 static List *
 find_uncovered(Oid target, const WindowSet *needed)
 {

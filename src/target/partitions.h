@@ -26,7 +26,7 @@ extern bool partitions_depend_on(Oid target, AttrNumber column);
 extern bool partitions_depend_at_any_level(Oid target, AttrNumber column);
 
 /*
- * Gives each slice of that column a place.  Blocks no reader, unless there is a default partition.
+ * Gives each window of that column a place.  Blocks no reader, unless there is a default partition.
  */
 extern void partitions_cover(Oid target, const WindowSet *needed);
 

@@ -89,12 +89,12 @@ begin_sort(Candidates *candidates)
 }
 
 static WindowCount *
-slice_of(WindowSet *slices, TupleTableSlot *row, int column)
+window_of(WindowSet *windows, TupleTableSlot *row, int column)
 {
 	bool isnull;
 	Datum value = slot_getattr(row, column + 1, &isnull);
 
-	return window_set_add(slices, value, isnull);
+	return window_set_add(windows, value, isnull);
 }
 
 void
@@ -104,9 +104,9 @@ candidates_add(TupleTableSlot *row, void *state)
 	const WriteJob *job = candidates->job;
 
 	if (job->needed_partitions != NULL)
-		(void) slice_of(job->needed_partitions, row, job->partition_by);
+		(void) window_of(job->needed_partitions, row, job->partition_by);
 	if (job->policy.overwrites && job->policy.scope == SCOPE_WINDOWS)
-		slice_of(job->policy.windows, row, job->policy.window_column)->rows++;
+		window_of(job->policy.windows, row, job->policy.window_column)->rows++;
 
 	if (candidates->sort != NULL)
 		tuplesort_puttupleslot(candidates->sort, row);
@@ -343,6 +343,7 @@ candidates_next(Candidates *candidates)
 Spool *
 candidates_spool(Candidates *candidates)
 {
+	Assert(candidates->sort == NULL);
 	return candidates->spool;
 }
 

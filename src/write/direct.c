@@ -28,7 +28,7 @@ typedef struct DirectWriter
 	List *all_columns;
 	SortSupportData latest_order;
 
-	/* WindowSet, and keys with several candidates, are compared all at once, at the end. */
+	/* Windows, and keys with several candidates, are compared all at once, at the end. */
 	RowDiff *group_diff;
 	Spool *group_rows;
 } DirectWriter;
@@ -128,6 +128,8 @@ merge(DirectWriter *writer, const Candidate *candidate)
 	KeyRows rows = rows_of_key(writer, candidate);
 	TupleTableSlot *stored;
 
+	Assert(candidate->starts_key && candidate->ends_key);
+
 	/* As UPDATE does under READ COMMITTED, start over from the row's new version. */
 	while ((stored = next_stored(&rows)) != NULL &&
 		   !try_merge_into(writer, candidate, rows.leaf, stored))
@@ -172,9 +174,9 @@ begin_groups(DirectWriter *writer)
 	MemoryContextSwitchTo(previous);
 }
 
-/* A slice's rows are in the diff already. */
+/* A window's rows are in the diff already. */
 static bool
-is_in_slices(const WritePolicy *policy, const Leaf *leaf, TupleTableSlot *stored)
+is_in_windows(const WritePolicy *policy, const Leaf *leaf, TupleTableSlot *stored)
 {
 	int i = policy->scope == SCOPE_WINDOWS ? stored_index(leaf, policy->window_column) : NO_COLUMN;
 
@@ -195,7 +197,7 @@ add_to_group(DirectWriter *writer, const Candidate *candidate)
 	while (policy->key != NIL && candidate->starts_key && (stored = next_stored(&rows)) != NULL)
 	{
 		is_alone = false;
-		if (!is_in_slices(policy, rows.leaf, stored))
+		if (!is_in_windows(policy, rows.leaf, stored))
 			diff_add_stored(writer->group_diff, stored, rows.leaf->job.layout->attnums,
 							diff_place_reference(writer->group_diff,
 												 (RowPlace){rows.leaf->oid, stored->tts_tid},

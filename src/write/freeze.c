@@ -15,6 +15,7 @@
 #include "catalog/pg_am.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "utils/rel.h"
 
 #include "write/freeze.h"
@@ -53,6 +54,7 @@ freeze_page(Relation table, Buffer buffer)
 	Page page = BufferGetPage(buffer);
 	OffsetNumber last = PageGetMaxOffsetNumber(page);
 
+	Assert(CheckRelationLockedByMe(table, AccessExclusiveLock, false));
 	if (last == InvalidOffsetNumber)
 		return;
 

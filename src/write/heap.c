@@ -8,6 +8,7 @@
 #include "access/table.h"
 #include "access/tupconvert.h"
 #include "access/xact.h"
+#include "storage/lmgr.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
@@ -102,6 +103,9 @@ heap_writer_begin(Relation target, Relation new_storage, const WriteJob *job, in
 	/* A parallel plan may feed us, and no transaction ID can be assigned under one. */
 	(void) GetCurrentTransactionId();
 
+	/* Frozen rows would outlive a rollback in any storage that does. */
+	Assert(new_storage == NULL || new_storage->rd_createSubid != InvalidSubTransactionId);
+	Assert(CheckRelationLockedByMe(writer->storage, RowExclusiveLock, true));
 	if (new_storage != NULL)
 		writer->insert_options = TABLE_INSERT_FROZEN | TABLE_INSERT_SKIP_FSM;
 
@@ -255,6 +259,7 @@ heap_writer_update(HeapWriter *writer, TupleTableSlot *stored, TupleTableSlot *r
 	TM_FailureData failure;
 	LockTupleMode lock_mode;
 
+	Assert(writer->storage == writer->target && stored->tts_nvalid == writer->desc->natts);
 	if (!writer->checked_update)
 		CheckCmdReplicaIdentity(writer->target, CMD_UPDATE);
 	writer->checked_update = true;

@@ -22,7 +22,7 @@ typedef struct Shrinkage
 {
 	const WriteJob *job;
 	MemoryContext context;
-	const char *slice; /* the one being counted, if by time */
+	const char *window; /* the one being counted, if by time */
 
 	int notable_count;
 	const char *first_notable;
@@ -75,8 +75,8 @@ judge(TupleTableSlot *row, void *state)
 	if (is_excessive(shrinkage, before, after) ||
 		(is_notable(before, after) && shrinkage->notable_count == 0))
 		note(shrinkage,
-			 shrinkage->slice != NULL ? shrinkage->slice
-									  : key_describe(row, sql_first_columns(count - 2)),
+			 shrinkage->window != NULL ? shrinkage->window
+									   : key_describe(row, sql_first_columns(count - 2)),
 			 before, after);
 	else if (is_notable(before, after))
 		shrinkage->notable_count++;
@@ -120,17 +120,17 @@ check_times(Shrinkage *shrinkage, Snapshot before)
 	const WritePolicy *policy = &shrinkage->job->policy;
 	const char *column = sql_column(NULL, shrinkage->job->layout->columns, policy->window_column);
 
-	foreach_ptr(const WindowCount, slice, window_set_list(policy->windows))
+	foreach_ptr(const WindowCount, member, window_set_list(policy->windows))
 	{
 		const char *sql = psprintf("SELECT " INT64_FORMAT
 								   "::pg_catalog.int8, pg_catalog.count(*) FROM %s WHERE %s",
-								   slice->rows, remote_stored_rows(shrinkage->job),
-								   window_set_one_condition(policy->windows, slice, column));
+								   member->rows, remote_stored_rows(shrinkage->job),
+								   window_set_one_condition(policy->windows, member, column));
 
-		shrinkage->slice = psprintf(
+		shrinkage->window = psprintf(
 			"(%s)=(%s)", column,
-			slice->is_null ? "null"
-						   : calendar_format(policy->windows->calendar, slice->window.start));
+			member->is_null ? "null"
+							: calendar_format(policy->windows->calendar, member->window.start));
 		count_before(shrinkage, sql, NULL, before);
 	}
 }

@@ -122,7 +122,7 @@ check_matches_are_unique(SqlWriter *writer)
 }
 
 static void
-report_key_in_other_slice(TupleTableSlot *row, void *key)
+report_key_in_other_window(TupleTableSlot *row, void *key)
 {
 	duplicates_report_key(DUPLICATES_IN_QUERY, row, key);
 }
@@ -138,7 +138,7 @@ check_keys_are_in_scope(SqlWriter *writer, const List *key, const List *patterns
 					 writer->target,
 					 key_match_sql(writer->columns, key, pattern, DEST_ALIAS, SOURCE_ALIAS),
 					 writer->policy->condition),
-			report_key_in_other_slice, list_copy(key));
+			report_key_in_other_window, list_copy(key));
 }
 
 /* Without a unique index here, nothing keeps others from putting a key into the table twice. */
@@ -275,18 +275,18 @@ add_rows_of_keys(SqlWriter *writer, RowDiff *diff, const Batch *batch)
 }
 
 static void
-add_rows_of_slices(SqlWriter *writer, RowDiff *diff)
+add_rows_of_windows(SqlWriter *writer, RowDiff *diff)
 {
-	const char *in_slices =
+	const char *in_windows =
 		window_set_condition(writer->policy->windows, sql_column(DEST_ALIAS, writer->columns,
 																 writer->policy->window_column));
 
-	diff_add_named_where(diff, writer->target, in_slices, true);
+	diff_add_named_where(diff, writer->target, in_windows, true);
 
-	/* A key whose time has moved leaves its old slice. */
+	/* A key whose time has moved leaves its old window. */
 	foreach_int(pattern, writer->key != NIL ? writer->kept.patterns : NIL)
 		diff_add_named_where(diff, writer->target,
-							 psprintf("%s IS NOT TRUE AND %s", in_slices,
+							 psprintf("%s IS NOT TRUE AND %s", in_windows,
 									  candidate_exists(&writer->kept, same_key(writer, pattern))),
 							 true);
 }
@@ -323,7 +323,7 @@ replace_rows(SqlWriter *writer)
 	if (writer->policy->scope == SCOPE_EVERYTHING)
 		diff_add_named_where(diff, writer->target, in_scope(writer), true);
 	else if (writer->policy->scope == SCOPE_WINDOWS)
-		add_rows_of_slices(writer, diff);
+		add_rows_of_windows(writer, diff);
 	else
 	{
 		add_rows_of_keys(writer, diff, &writer->kept);

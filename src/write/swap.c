@@ -93,6 +93,7 @@ create_storage(const WriteJob *job, RowCounts *counts)
 	Relation target = table_open(job->target, NoLock);
 	Oid storage;
 
+	Assert(CheckRelationLockedByMe(target, ShareRowExclusiveLock, true));
 	CheckTableNotInUse(target, "rebuild");
 	counts->deleted = target_for_each_row(target, NULL, NULL);
 	storage = make_new_heap(job->target, target->rd_rel->reltablespace, target->rd_rel->relam,
@@ -115,6 +116,7 @@ swap_load(const WriteJob *job, RowSource produce, void *source, RowCounts *count
 {
 	Oid storage = job->target_is_new ? job->target : create_storage(job, counts);
 
+	Assert(job->policy.scope == SCOPE_EVERYTHING && !job->is_partitioned && !job->is_remote);
 	load(job, storage, produce, source, counts);
 	return storage;
 }
