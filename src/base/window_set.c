@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "base/text.h"
+#include "base/list.h"
 #include "base/window_set.h"
 
 WindowSet *
@@ -141,4 +142,19 @@ window_set_add_row(TupleTableSlot *row, void *set)
 {
 	slot_getsomeattrs(row, 1);
 	(void) window_set_add(set, row->tts_values[0], row->tts_isnull[0]);
+}
+
+WindowSet *
+window_set_copy(const WindowSet *set)
+{
+	WindowSet *copy;
+
+	if (set == NULL)
+		return NULL;
+	copy = window_set_create(set->calendar);
+	foreach_ptr(const WindowCount, member, set->members)
+		window_set_add_window(copy, member->window);
+	if (set->of_null != NULL)
+		(void) window_set_add(copy, 0, true);
+	return copy;
 }

@@ -28,6 +28,9 @@ typedef struct WindowSet
 
 extern WindowSet *window_set_create(Calendar calendar);
 
+/* Its windows, with no rows counted.  NULL gives NULL. */
+extern WindowSet *window_set_copy(const WindowSet *set);
+
 /* The window of a value, which is added if need be. */
 extern WindowCount *window_set_add(WindowSet *set, Datum value, bool isnull);
 

@@ -2,8 +2,8 @@
  * build.c
  *	  Running models in dependency order, and committing as they go.
  *
- * Each model is a Job.  Its Run is advanced by a worker, or here if there is none.  One that comes
- * back unfinished has batches to split off; when those are joined, it is advanced to its end.
+ * Each model is a BuildItem.  Its Run is advanced by a worker, or here if there is none.  One that
+ *comes back unfinished has batches to split off; when those are joined, it is advanced to its end.
  */
 #include "postgres.h"
 
@@ -23,30 +23,30 @@
 #include "build/tally.h"
 #include "plan/planner.h"
 
-typedef enum JobState
+typedef enum ItemState
 {
-	JOB_WAITING,
-	JOB_STARTED,
-	JOB_BUILT,
-	JOB_FAILED,	   /* or skipped for a failure */
-	JOB_POSTPONED, /* it, or a model upstream, is being built by another call */
-} JobState;
+	ITEM_WAITING,
+	ITEM_STARTED,
+	ITEM_BUILT,
+	ITEM_FAILED,	/* or skipped for a failure */
+	ITEM_POSTPONED, /* it, or a model upstream, is being built by another call */
+} ItemState;
 
-typedef struct Job
+typedef struct BuildItem
 {
 	const Ordered *place;
-	JobState state;
+	ItemState state;
 	const char *culprit;   /* the model that failed or is busy */
 	MemoryContext context; /* the Run's */
 	Run *run;
 	int tasks_out;
 	bool is_split; /* no worker has the Run itself */
-} Job;
+} BuildItem;
 
-/* A Job's Run, or a part of it. */
+/* A BuildItem's Run, or a part of it. */
 typedef struct Task
 {
-	Job *job;
+	BuildItem *item;
 	Run *run;
 	MemoryContext context;
 } Task;
@@ -56,8 +56,8 @@ typedef struct Build
 	const Graph *graph;
 	const RunRequest *request;
 	Pool *pool;
-	Job *jobs;		  /* parallel to the graph's nodes */
-	List *unfinished; /* Job, in order */
+	BuildItem *items; /* parallel to the graph's nodes */
+	List *unfinished; /* BuildItem, in order */
 	Tally tally;
 	MemoryContext context;
 } Build;
@@ -80,21 +80,21 @@ leave_context(const Build *build, MemoryContext context)
 }
 
 static void
-finish_job(Build *build, Job *job)
+finish_item(Build *build, BuildItem *item)
 {
-	RunResult result = run_result(job->run);
+	RunResult result = run_result(item->run);
 
-	if (job->state == JOB_STARTED)
+	if (item->state == ITEM_STARTED)
 	{
-		job->state = result.error != NULL ? JOB_FAILED
-					 : result.was_busy	  ? JOB_POSTPONED
-										  : JOB_BUILT;
-		job->culprit = job->place->node->model->name;
+		item->state = result.error != NULL ? ITEM_FAILED
+					  : result.was_busy	   ? ITEM_POSTPONED
+										   : ITEM_BUILT;
+		item->culprit = item->place->node->model->name;
 	}
-	MemoryContextSwitchTo(job->context);
+	MemoryContextSwitchTo(item->context);
 	tally_run(&build->tally, result);
-	leave_context(build, job->context);
-	build->unfinished = list_delete_ptr(build->unfinished, job);
+	leave_context(build, item->context);
+	build->unfinished = list_delete_ptr(build->unfinished, item);
 }
 
 /* As in dbt, since its table is no longer kept up to date. */
@@ -118,56 +118,56 @@ check_refs_are_enabled(const GraphNode *node)
 	return NULL;
 }
 
-/* The input that keeps the job from running, a failed one first; or NULL. */
-static const Job *
-find_obstacle(const Build *build, const Job *job)
+/* The input that keeps the item from running, a failed one first; or NULL. */
+static const BuildItem *
+find_obstacle(const Build *build, const BuildItem *item)
 {
-	const Job *obstacle = NULL;
+	const BuildItem *obstacle = NULL;
 
-	for (int i = -1; (i = bms_next_member(job->place->needs, i)) >= 0;)
-		if (build->jobs[i].state == JOB_FAILED ||
-			(build->jobs[i].state == JOB_POSTPONED && obstacle == NULL))
-			obstacle = &build->jobs[i];
+	for (int i = -1; (i = bms_next_member(item->place->needs, i)) >= 0;)
+		if (build->items[i].state == ITEM_FAILED ||
+			(build->items[i].state == ITEM_POSTPONED && obstacle == NULL))
+			obstacle = &build->items[i];
 	return obstacle;
 }
 
 static void
-start_job(Build *build, Job *job, bool may_split)
+start_item(Build *build, BuildItem *item, bool may_split)
 {
-	const GraphNode *node = job->place->node;
-	const Job *obstacle = find_obstacle(build, job);
+	const GraphNode *node = item->place->node;
+	const BuildItem *obstacle = find_obstacle(build, item);
 	RunRequest request = *build->request;
 	ErrorData *error;
 
 	request.refreshed_at = node->outline.refreshed_at;
-	request.later_models = job->place->later;
-	job->context = enter_new_context(build);
-	job->run = run_create(node->model, &request, may_split);
-	job->state = obstacle != NULL ? obstacle->state : JOB_STARTED;
-	job->culprit = obstacle != NULL ? obstacle->culprit : NULL;
+	request.later_models = item->place->later;
+	item->context = enter_new_context(build);
+	item->run = run_create(node->model, &request, may_split);
+	item->state = obstacle != NULL ? obstacle->state : ITEM_STARTED;
+	item->culprit = obstacle != NULL ? obstacle->culprit : NULL;
 
-	if (job->state == JOB_FAILED)
-		steps_skip(job->run, psprintf("upstream model \"%s\" failed", job->culprit));
-	else if (job->state == JOB_POSTPONED)
-		run_skip(job->run, psprintf("upstream model \"%s\" is being built", job->culprit), false);
+	if (item->state == ITEM_FAILED)
+		steps_skip(item->run, psprintf("upstream model \"%s\" failed", item->culprit));
+	else if (item->state == ITEM_POSTPONED)
+		run_skip(item->run, psprintf("upstream model \"%s\" is being built", item->culprit), false);
 	else if ((error = check_refs_are_enabled(node)) != NULL)
-		steps_give_up(job->run, error);
+		steps_give_up(item->run, error);
 	MemoryContextSwitchTo(build->context);
 }
 
 static bool
-is_ready(const Build *build, const Job *job)
+is_ready(const Build *build, const BuildItem *item)
 {
-	if (job->state == JOB_STARTED)
-		return job->tasks_out == 0 || run_can_split(job->run);
-	for (int i = -1; (i = bms_next_member(job->place->follows, i)) >= 0;)
-		if (build->jobs[i].state <= JOB_STARTED)
+	if (item->state == ITEM_STARTED)
+		return item->tasks_out == 0 || run_can_split(item->run);
+	for (int i = -1; (i = bms_next_member(item->place->follows, i)) >= 0;)
+		if (build->items[i].state <= ITEM_STARTED)
 			return false;
 	return true;
 }
 
-static Job *
-next_ready_job(const Build *build)
+static BuildItem *
+next_ready_item(const Build *build)
 {
 	ListCell *cell;
 
@@ -178,14 +178,14 @@ next_ready_job(const Build *build)
 }
 
 static Task *
-begin_task(const Build *build, Job *job)
+begin_task(const Build *build, BuildItem *item)
 {
 	MemoryContext context = enter_new_context(build);
 	Task *task = palloc(sizeof(Task));
 
-	*task = (Task){job, run_can_split(job->run) ? run_split(job->run) : job->run, context};
-	job->tasks_out++;
-	job->is_split = task->run != job->run;
+	*task = (Task){item, run_can_split(item->run) ? run_split(item->run) : item->run, context};
+	item->tasks_out++;
+	item->is_split = task->run != item->run;
 	return task;
 }
 
@@ -193,16 +193,16 @@ begin_task(const Build *build, Job *job)
 static void
 end_task(Build *build, Task *task, Run *advanced)
 {
-	Job *job = task->job;
+	BuildItem *item = task->item;
 
-	if (task->run != job->run)
-		run_join(job->run, advanced);
+	if (task->run != item->run)
+		run_join(item->run, advanced);
 	else
-		job->run = advanced;
-	job->tasks_out--;
+		item->run = advanced;
+	item->tasks_out--;
 	leave_context(build, task->context);
-	if (run_is_over(job->run))
-		finish_job(build, job);
+	if (run_is_over(item->run))
+		finish_item(build, item);
 }
 
 static void
@@ -219,7 +219,7 @@ send_task(Build *build, Task *task)
 static MemoryContext
 context_of_run(const Task *task)
 {
-	return task->run == task->job->run ? task->job->context : task->context;
+	return task->run == task->item->run ? task->item->context : task->context;
 }
 
 static void
@@ -252,34 +252,34 @@ do_task(Build *build, Task *task)
 }
 
 static void
-run_jobs(Build *build)
+run_items(Build *build)
 {
 	while (build->unfinished != NIL)
 	{
-		Job *job = next_ready_job(build);
-		bool has_room = job != NULL && pool_has_room(build->pool);
+		BuildItem *item = next_ready_item(build);
+		bool has_room = item != NULL && pool_has_room(build->pool);
 
 		CHECK_FOR_INTERRUPTS();
-		if (job == NULL || (!has_room && pool_is_busy(build->pool)))
+		if (item == NULL || (!has_room && pool_is_busy(build->pool)))
 		{
 			receive_task(build);
 			continue;
 		}
 
-		if (job->state == JOB_WAITING)
-			start_job(build, job, has_room);
-		if (run_is_over(job->run))
-			finish_job(build, job);
+		if (item->state == ITEM_WAITING)
+			start_item(build, item, has_room);
+		if (run_is_over(item->run))
+			finish_item(build, item);
 		else if (has_room)
-			send_task(build, begin_task(build, job));
+			send_task(build, begin_task(build, item));
 		else
-			do_task(build, begin_task(build, job));
+			do_task(build, begin_task(build, item));
 	}
 }
 
 /* The tests that were put off, because they are against a model that is built after their own. */
 static void
-run_late_tests(Build *build, const Job *job)
+run_late_tests(Build *build, const BuildItem *item)
 {
 	RunRequest request = {.only_reads = true,
 						  .wait = true,
@@ -288,14 +288,14 @@ run_late_tests(Build *build, const Job *job)
 	MemoryContext context;
 	Run *run;
 
-	foreach_int(id, job->state == JOB_BUILT ? job->place->later : NIL)
-		if (build->jobs[graph_find(build->graph, id)->index].state == JOB_BUILT)
+	foreach_int(id, item->state == ITEM_BUILT ? item->place->later : NIL)
+		if (build->items[graph_find(build->graph, id)->index].state == ITEM_BUILT)
 			request.later_models = lappend_int(request.later_models, id);
 	if (request.later_models == NIL)
 		return;
 
 	context = enter_new_context(build);
-	run = run_create(job->place->node->model, &request, false);
+	run = run_create(item->place->node->model, &request, false);
 	steps_advance(run);
 	if (run_result(run).error != NULL && attempt_was_cancelled(run_result(run).error))
 		ThrowErrorData(run_result(run).error);
@@ -318,22 +318,22 @@ stop_workers(int code, Datum unused)
 
 /* While an error is being raised.  The workers have logged the Runs that they had. */
 static void
-log_split_jobs(const Build *build)
+log_split_items(const Build *build)
 {
 	ErrorData *error;
 
 	MemoryContextSwitchTo(build->context);
 	error = CopyErrorData();
-	foreach_ptr(Job, job, build->unfinished)
-		if (job->is_split)
-			run_note_cancel(job->run, error);
+	foreach_ptr(BuildItem, item, build->unfinished)
+		if (item->is_split)
+			run_note_cancel(item->run, error);
 }
 
 /*
  * PG_ENSURE_ERROR_CLEANUP will not do: a model's first temporary table adds an exit callback too.
  */
 static void
-run_jobs_and_stop_workers(Build *build)
+run_items_and_stop_workers(Build *build)
 {
 	static bool stops_at_exit = false;
 
@@ -344,12 +344,12 @@ run_jobs_and_stop_workers(Build *build)
 	pool_in_use = build->pool;
 	PG_TRY();
 	{
-		run_jobs(build);
+		run_items(build);
 	}
 	PG_CATCH();
 	{
 		stop_workers(0, 0);
-		log_split_jobs(build);
+		log_split_items(build);
 		PG_RE_THROW();
 	}
 	PG_END_TRY();
@@ -367,15 +367,15 @@ build_models(const char *selector, const RunRequest *request, int workers)
 
 	PushActiveSnapshot(GetTransactionSnapshot());
 	build.graph = graph_load(request->vars);
-	build.jobs = palloc0(sizeof(Job) * build.graph->count);
+	build.items = palloc0(sizeof(BuildItem) * build.graph->count);
 	foreach_ptr(
 		const Ordered, place,
 		order_models(build.graph, selector != NULL
 									  ? selector_match(build.graph, selector, plan_access(request))
 									  : selector_due(build.graph, request->invocation.started_at)))
 	{
-		build.jobs[place->node->index].place = place;
-		build.unfinished = lappend(build.unfinished, &build.jobs[place->node->index]);
+		build.items[place->node->index].place = place;
+		build.unfinished = lappend(build.unfinished, &build.items[place->node->index]);
 	}
 	PopActiveSnapshot();
 
@@ -383,10 +383,10 @@ build_models(const char *selector, const RunRequest *request, int workers)
 	SPI_commit();
 	build.tally = (Tally){list_length(build.unfinished), build.context};
 	build.pool = pool_create("incmodel_build_worker", workers > 1 ? workers : 0);
-	run_jobs_and_stop_workers(&build);
+	run_items_and_stop_workers(&build);
 
 	for (int i = 0; i < build.graph->count; i++)
-		run_late_tests(&build, &build.jobs[i]);
+		run_late_tests(&build, &build.items[i]);
 	tally_close(&build.tally);
 	SPI_finish();
 }

@@ -21,7 +21,7 @@ static List *relations = NIL;
 
 /* The transaction may have dropped the capture since, or the extension. */
 static void
-log_endings(void)
+log_commits(void)
 {
 	ListCell *id;
 	ListCell *relation;
@@ -40,7 +40,7 @@ static void
 at_end(XactEvent event, void *unused)
 {
 	if (capture_ids != NIL && (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE))
-		log_endings();
+		log_commits();
 	capture_ids = relations = NIL;
 }
 

@@ -190,7 +190,10 @@ note_altered_type(Oid type)
 			changelog_append(&(Change){capture->id, CHANGE_TYPE});
 }
 
-/* It may be back by the next run. */
+/*
+ * Logs a gap when a capture's trigger is dropped or renamed.  If it were restored before the next
+ * run, that run would see no damage.
+ */
 static void
 note_lost_trigger(Oid relation, const char *name)
 {

@@ -75,8 +75,9 @@ has_word(const char *text, const char *word)
 }
 
 /*
- * Has this run only taken a branch without the stream?  Only a new definition can give one up, and
- * has not if it still names the table or reads no other stream instead.
+ * Returns whether to keep a stream that this run did not read, as it may only have taken another
+ * branch.  The stream is given up if the model starts over or no longer calls stream(), or if an
+ * edited definition reads other streams and no longer names this table.
  */
 static bool
 may_read_later(const RunPlan *plan, const Consumer *consumer)
@@ -103,7 +104,10 @@ check_may_leave(const RunPlan *plan, Consumer *consumer)
 				"Run it once more with that stream. To give the changes up, drop the model and register it with adopt=true."));
 }
 
-/* One that joins has locked the source first, so the last to leave must wait in that order too. */
+/*
+ * A joining model locks the source and then its set of consumers.  To avoid a deadlock with it, the
+ * last to leave releases that set before it waits for AccessExclusiveLock.
+ */
 static void
 leave(const Consumer *consumer)
 {

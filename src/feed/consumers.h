@@ -27,11 +27,12 @@ extern List *consumers_find_former(const RunPlan *plan);
  */
 extern bool consumers_start_over(const RunPlan *plan);
 
+extern List *consumers_copy(const List *consumers);
+
 /*
  * Installs or mends the captures, or only the first that needs it, and notes them in the consumers;
  * so a plan's must be copied first.  Returns whether there was something to do.
  */
-extern List *consumers_copy(const List *consumers);
 extern bool consumers_join(const List *consumers, bool only_one);
 
 /* May a snapshot from before this run's locks have missed changes that are not in the log? */
@@ -44,8 +45,9 @@ extern bool consumers_have_changes(const List *backlogs);
 /* Why a source's changes are not all in the log, or NULL. */
 extern const char *consumers_find_gap(const Reading *reading, const Backlog *backlog);
 
-/* Leaving removes any capture that nobody else needs, which blocks its source until commit. */
 extern void consumers_warn_of_former(const RunPlan *plan, Warnings *warnings);
+
+/* Leaving removes any capture that nobody else needs, which blocks its source until commit. */
 extern void consumers_leave(const List *consumers);
 
 #endif

@@ -52,14 +52,17 @@ typedef struct Reading
 	void *state; /* the feed's own */
 } Reading;
 
-/* A kind of feed.  The routines are called in this order; those marked optional may be NULL. */
+/*
+ * A kind of feed.  The routines are called in this order; those marked optional may be NULL.  A
+ * view is only analysed and surveyed.
+ */
 typedef struct FeedRoutine
 {
-	Size size;		/* of its Feed */
-	bool remembers; /* how far it has read, which it can take from the target's rows */
-	bool captures;	/* the changes of its sources */
-	bool has_batches;
-	bool recomputes; /* what it reads replaces what is stored, whatever the strategy */
+	Size size;		  /* of its Feed */
+	bool remembers;	  /* how far it has read, which it can take from the target's rows */
+	bool captures;	  /* the changes of its sources */
+	bool has_batches; /* which run/batch_loop.c loads; only the windows feed can have them */
+	bool recomputes;  /* what it reads replaces what is stored, whatever the strategy */
 
 	/* Optional.  The plan is as plan_begin() left it. */
 	void (*before_hooks)(const RunPlan *plan, Model *model);
@@ -96,7 +99,7 @@ typedef struct FeedRoutine
 	/* Optional.  Frees what "open" has made. */
 	void (*close)(Reading *reading);
 
-	/* Optional.  After the post-hooks. */
+	/* Optional.  After the post-hooks, unless the run has had batches. */
 	void (*conclude)(const RunPlan *plan, Outcome *outcome);
 } FeedRoutine;
 

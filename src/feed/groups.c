@@ -203,7 +203,7 @@ static void
 read_windows(const Reading *reading, RowCallback sink, void *sink_state)
 {
 	const RunPlan *plan = reading->plan;
-	const WritePolicy *policy = &plan->job.policy;
+	const WritePolicy *policy = &reading->job->policy;
 
 	execute_select(reading->select, reading->horizon.snapshot, true, window_set_add_row,
 				   policy->windows);

@@ -41,7 +41,10 @@ history_is_held(const RunPlan *plan)
 		return plan->renderer->use.stream && plan->options->strategy == STRATEGY_APPEND &&
 			   !target_is_empty(model->target);
 
-	/* Version 0.1.0 did not note it, so until the next run all but a mirror is taken for one. */
+	/*
+	 * Version 0.1.0 did not store what a target holds.  Until a run does, a stream without
+	 * delete_when counts as a history.
+	 */
 	if (model->progress.holds == NULL)
 		return plan->options->delete_when == NULL && has_read_stream(model);
 	return text_equal(model->progress.holds, HISTORY) &&
@@ -85,7 +88,10 @@ check_may_become_view(const RunPlan *plan)
 						"incmodel_full_refresh."));
 }
 
-/* A table or a tracked model has only what its source has now. */
+/*
+ * Raises if a mere default would turn an incrementally built target into a table or a tracked
+ * model, which would lose the rows that its sources no longer have.
+ */
 static void
 check_is_no_default(const ModelOptions *options)
 {

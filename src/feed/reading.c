@@ -60,7 +60,9 @@ reading_begin(const RunPlan *plan, WriteJob *job, Outcome *outcome)
 	List *tables;
 	bool reads_target;
 
-	*reading = (Reading){plan, job, outcome, feed->select(plan)};
+	/* The plan's statement must stay as it is. */
+	*reading = (Reading){plan, job, outcome, palloc(sizeof(Select))};
+	*reading->select = *feed->select(plan);
 	tables = lineage_tables(reading->select);
 	reads_target = list_member_oid(tables, target);
 	if (reads_target && !use.own_target && !(use.is_incremental && plan->mode == RUN_INCREMENTAL))

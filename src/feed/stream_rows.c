@@ -80,7 +80,10 @@ add_numbered(TupleTableSlot *row, void *state)
 	spool_put_values(stream->rows, stream->values, stream->nulls);
 }
 
-/* Its rows so far would be read now, and logged when it ends. */
+/*
+ * Raises inside a statement that is writing the source.  Its rows would be read from the table now
+ * and logged when it ends, and so arrive twice.
+ */
 static void
 check_no_statement_writes(Oid source)
 {

@@ -57,7 +57,10 @@ starts_with_key(Relation index, const Expr *key)
 	return IsA(key, Var) && ((const Var *) key)->varattno == first;
 }
 
-/* One of the last two merits, or the first. */
+/*
+ * Returns MERIT_UNIQUE or MERIT_INDEXED if a B-tree starts with the key, and otherwise the lowest
+ * merit.
+ */
 static Merit
 merit_of_indexes(Oid relation, const Expr *key)
 {

@@ -16,8 +16,9 @@ extern List *whole_explain(Reading *reading);
 extern void whole_read(Reading *reading, bool parallel, RowCallback sink, void *sink_state);
 
 /*
- * A removed key leaves no version in the target that a late one could lose against.  So if
- * "is_filtered", or the template filters, this has the removals of each changed key read again.
+ * Once a key is deleted, the target has no version with which to reject an older row that arrives
+ * late.  So if the rows are filtered, this makes the run also read the removals of each changed
+ * key.
  */
 extern void whole_plan_removals(const RunPlan *plan, Feed *feed, bool is_filtered);
 

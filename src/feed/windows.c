@@ -218,6 +218,7 @@ choose_windows(const RunPlan *plan, WindowsFeed *own, Progress *progress)
 
 		own->adopted = (Window){calendar_window(calendar, find_begin(plan, progress, now)).start,
 								calendar_window(calendar, latest).start};
+		/* This raises if those are too many windows, before anything is changed. */
 		ledger_add_range(window_set_create(calendar), own->adopted);
 	}
 
@@ -439,7 +440,10 @@ first_select(const RunPlan *plan)
 	return due != NIL ? window_select(plan, ((WindowCount *) linitial(due))->window) : plan->select;
 }
 
-/* This comes before the snapshot, which then sees all that the answer counts on. */
+/*
+ * Finds the due windows that an upstream has yet to load.  This comes before the snapshot, which
+ * therefore sees every window that is found loaded.
+ */
 static void
 find_awaiting(Reading *reading)
 {

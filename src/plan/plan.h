@@ -65,7 +65,8 @@ typedef struct RunRequest
 
 /*
  * Only plan/ fills in a RunPlan, and nobody changes one that is finished.  Making one locks tables
- * and may read them, but changes nothing outside its own memory.
+ * and may read them, but changes nothing outside its own memory.  Its renderer alone goes on
+ * working for the run.
  */
 typedef struct RunPlan
 {

@@ -221,7 +221,7 @@ plan_existing_table(RunPlan *plan, TupleDesc wanted)
 	List *changes =
 		plan->options->declared.is_enforced ? differences : schema_without_narrowings(differences);
 
-	/* That a key column is lost matters more than what the mode would make of it. */
+	/* A missing key column is reported first, since that says more than on_schema_change would. */
 	(void) steering_columns(plan);
 	check_adoption_keeps_columns(plan, changes);
 

@@ -205,7 +205,7 @@ named_relation(const BoundCall *call)
 		pg_strcasecmp(builtin_name(call, 0), get_database_name(MyDatabaseId)) != 0)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("%s() cannot look into database \"%s\"", call->name, builtin_name(call, 0)),
-				errhint("Pass target.database."));
+				errhint("RenderPass target.database."));
 	return relations_find((ModelName){builtin_is_given(call, 1) ? builtin_name(call, 1) : NULL,
 									  builtin_name(call, 2)});
 }
@@ -279,13 +279,13 @@ static const Builtin relation_class[] = {
 };
 
 TemplateValue *
-adapter_object(Pass *pass)
+adapter_object(RenderPass *pass)
 {
 	return builtin_object("adapter", adapter_methods, NULL);
 }
 
 TemplateValue *
-adapter_api(Pass *pass)
+adapter_api(RenderPass *pass)
 {
 	TemplateValue *api = template_object("api");
 

@@ -9,8 +9,8 @@
 
 #include "render/builtin.h"
 
-extern TemplateValue *adapter_object(Pass *pass);
-extern TemplateValue *adapter_api(Pass *pass);
+extern TemplateValue *adapter_object(RenderPass *pass);
+extern TemplateValue *adapter_api(RenderPass *pass);
 
 /* Those of the adapter's methods that are global names too. */
 extern const Builtin adapter_functions[];

@@ -11,7 +11,7 @@
 
 typedef struct BoundCall
 {
-	Pass *pass;
+	RenderPass *pass;
 	const char *name;
 	const void *self; /* what a method belongs to */
 	TemplateValue *arguments[BUILTIN_MAX_PARAMETERS];

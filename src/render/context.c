@@ -24,7 +24,7 @@
 static TemplateValue *
 call_config(const TemplateCall *call)
 {
-	Pass *pass = call->host_state;
+	RenderPass *pass = call->host_state;
 	TemplateValue *layer = template_dict();
 	ListCell *name;
 	ListCell *value;
@@ -48,7 +48,7 @@ call_config(const TemplateCall *call)
 
 /* The options in force.  While they are being collected: the arguments, and those met so far. */
 static TemplateValue *
-current_config(const Pass *pass)
+current_config(const RenderPass *pass)
 {
 	const Renderer *renderer = pass->renderer;
 	TemplateValue *config;
@@ -89,7 +89,7 @@ static const Builtin config_methods[] = {
 };
 
 static TemplateValue *
-config_object(Pass *pass)
+config_object(RenderPass *pass)
 {
 	TemplateValue *config = builtin_object("config", config_methods, NULL);
 
@@ -98,7 +98,7 @@ config_object(Pass *pass)
 }
 
 static TemplateValue *
-input_object(const Pass *pass, Referent referent)
+input_object(const RenderPass *pass, Referent referent)
 {
 	Renderer *renderer = pass->renderer;
 	bool is_filtered = pass->filters_inputs && referent.event_time != NULL &&
@@ -138,7 +138,7 @@ input_object(const Pass *pass, Referent referent)
 static TemplateValue *
 call_ref(const BoundCall *call)
 {
-	Pass *pass = call->pass;
+	RenderPass *pass = call->pass;
 	const char *name = builtin_name(call, call->arguments[1] != NULL ? 1 : 0);
 
 	/* A loop would otherwise ask the catalog, and make an object, in every round. */
@@ -198,7 +198,7 @@ call_is_incremental(const BoundCall *call)
 
 /* Whoever only parses does not know how the model will be run. */
 static TemplateValue *
-full_refresh_value(const Pass *pass)
+full_refresh_value(const RenderPass *pass)
 {
 	pass_note_guess(pass);
 	return template_bool(pass->renderer->request.full_refresh);
@@ -218,31 +218,31 @@ call_watermark(const BoundCall *call)
 }
 
 static TemplateValue *
-this_object(Pass *pass)
+this_object(RenderPass *pass)
 {
 	return relations_object(relations_of_model(pass->renderer->model), false);
 }
 
 static TemplateValue *
-execute_value(Pass *pass)
+execute_value(RenderPass *pass)
 {
 	return template_bool(pass_executes(pass));
 }
 
 static TemplateValue *
-database_value(Pass *pass)
+database_value(RenderPass *pass)
 {
 	return template_string(get_database_name(MyDatabaseId));
 }
 
 static TemplateValue *
-schema_value(Pass *pass)
+schema_value(RenderPass *pass)
 {
 	return template_string(names_of_target(pass->renderer->model).schema);
 }
 
 static TemplateValue *
-flags_object(Pass *pass)
+flags_object(RenderPass *pass)
 {
 	TemplateValue *flags = template_object("flags");
 
@@ -253,7 +253,7 @@ flags_object(Pass *pass)
 
 /* Models commonly read only a sample unless the name is "prod". */
 static TemplateValue *
-target_dict(Pass *pass)
+target_dict(RenderPass *pass)
 {
 	const Model *model = pass->renderer->model;
 	TemplateValue *name = dict_get(pass->renderer->vars, "target_name");
@@ -280,7 +280,7 @@ refuse_batch(const TemplateValue *model, const char *name, void *unused)
 }
 
 static TemplateValue *
-model_object(Pass *pass)
+model_object(RenderPass *pass)
 {
 	const Model *model = pass->renderer->model;
 	TemplateValue *object = template_object(model->name);
@@ -296,14 +296,14 @@ model_object(Pass *pass)
 }
 
 static TemplateValue *
-started_at_object(Pass *pass)
+started_at_object(RenderPass *pass)
 {
 	return datetimes_in_utc(pass->renderer->request.invocation.started_at);
 }
 
 /* In the shape of a version 4 UUID. */
 static TemplateValue *
-invocation_id_value(Pass *pass)
+invocation_id_value(RenderPass *pass)
 {
 	Invocation invocation = pass->renderer->request.invocation;
 	int64 key[] = {invocation.started_at, invocation.pid};
@@ -318,7 +318,7 @@ invocation_id_value(Pass *pass)
 static const struct
 {
 	const char *name;
-	TemplateValue *(*make)(Pass *pass);
+	TemplateValue *(*make)(RenderPass *pass);
 } values[] = {
 	{"adapter", adapter_object},
 	{"api", adapter_api},
@@ -356,7 +356,7 @@ static const char *const refused_names[] = {"builtins",			  "context", "fromyaml
 											"selected_resources", "toyaml"};
 
 TemplateValue *
-context_look_up(Pass *pass, const char *name)
+context_look_up(RenderPass *pass, const char *name)
 {
 	for (size_t i = 0; i < lengthof(values); i++)
 		if (strcmp(name, values[i].name) == 0)

@@ -8,7 +8,7 @@
 #include "render/pass.h"
 
 /* NULL if it is none of them. */
-extern TemplateValue *context_look_up(Pass *pass, const char *name);
+extern TemplateValue *context_look_up(RenderPass *pass, const char *name);
 
 extern bool context_has(const char *name);
 extern List *context_names(void);

@@ -416,7 +416,7 @@ static const Builtin new_datetime = {
 	call_datetime};
 
 TemplateValue *
-datetimes_modules(Pass *pass)
+datetimes_modules(RenderPass *pass)
 {
 	TemplateValue *modules = template_object("modules");
 	TemplateValue *datetime = template_object("datetime");

@@ -15,6 +15,6 @@ extern TemplateValue *datetimes_from_datum(Oid type, Datum value);
 extern TemplateValue *datetimes_in_utc(TimestampTz instant);
 
 /* dbt's "modules": as much of datetime and pytz as models use. */
-extern TemplateValue *datetimes_modules(Pass *pass);
+extern TemplateValue *datetimes_modules(RenderPass *pass);
 
 #endif

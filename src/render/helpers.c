@@ -16,7 +16,7 @@
 
 /* A run renders its template several times, and a message is wanted from one of them only. */
 static bool
-is_news(const Pass *pass, const char *message)
+is_news(const RenderPass *pass, const char *message)
 {
 	Renderer *renderer = pass->renderer;
 	const TemplateValue *first = template_get(renderer->messages, template_string(message));
@@ -31,7 +31,7 @@ is_news(const Pass *pass, const char *message)
 static TemplateValue *
 report(const BoundCall *call, int level)
 {
-	const Pass *pass = call->pass;
+	const RenderPass *pass = call->pass;
 	const char *message = builtin_text(call, 0);
 
 	if (pass->executes && access_caller_is_owner(pass->renderer->model) &&
@@ -121,7 +121,7 @@ const Builtin helper_functions[] = {
 };
 
 TemplateValue *
-helpers_exceptions(Pass *pass)
+helpers_exceptions(RenderPass *pass)
 {
 	static const Builtin methods[] = {
 		{"raise_compiler_error", {"msg"}, call_raise},

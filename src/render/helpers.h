@@ -10,6 +10,6 @@
 extern const Builtin helper_functions[];
 
 /* dbt's "exceptions". */
-extern TemplateValue *helpers_exceptions(Pass *pass);
+extern TemplateValue *helpers_exceptions(RenderPass *pass);
 
 #endif

@@ -67,8 +67,9 @@ macros_register(const char *source)
 		ereport(NOTICE,
 				errmsg("skipping blocks that are not macros: %s", text_join(skipped, ", ")));
 	else if (macros == NIL)
-		ereport(WARNING, errmsg("the text defines no macro"),
-				errhint("Pass the contents of a file of {%% macro %%} blocks, not its name."));
+		ereport(
+			WARNING, errmsg("the text defines no macro"),
+			errhint("RenderPass the contents of a file of {%% macro %%} blocks, not its name."));
 	foreach_ptr(const TemplateMacroText, macro, macros)
 	{
 		if (is_naming_macro(macro->name))
@@ -88,7 +89,7 @@ macros_register(const char *source)
 }
 
 static void
-report_missing(const Pass *pass, const char *spelling)
+report_missing(const RenderPass *pass, const char *spelling)
 {
 	Renderer *renderer = pass->renderer;
 
@@ -121,7 +122,7 @@ call_replacement(const BoundCall *call)
 }
 
 static TemplateValue *
-callee_value(const Pass *pass, Callee callee)
+callee_value(const RenderPass *pass, Callee callee)
 {
 	Builtin *replaced;
 
@@ -145,7 +146,7 @@ callee_value(const Pass *pass, Callee callee)
 static TemplateValue *
 resolve_member(const TemplateValue *package, const char *name, void *state)
 {
-	Pass *pass = state;
+	RenderPass *pass = state;
 	Library *library = pass->renderer->library;
 	Callee callee;
 
@@ -170,7 +171,7 @@ is_package(const Library *library, const char *name)
 }
 
 TemplateValue *
-macros_look_up(Pass *pass, const char *name)
+macros_look_up(RenderPass *pass, const char *name)
 {
 	Library *library = pass->renderer->library;
 	Callee callee;
@@ -197,7 +198,7 @@ macros_look_up(Pass *pass, const char *name)
 }
 
 TemplateValue *
-macros_dispatch(Pass *pass, const char *name)
+macros_dispatch(RenderPass *pass, const char *name)
 {
 	Callee callee = library_dispatch(pass->renderer->library, name);
 

@@ -11,10 +11,10 @@
 extern void macros_register(const char *source);
 
 /* The macro or package that a global name means, or NULL. */
-extern TemplateValue *macros_look_up(Pass *pass, const char *name);
+extern TemplateValue *macros_look_up(RenderPass *pass, const char *name);
 
 /* What adapter.dispatch(name) gives. */
-extern TemplateValue *macros_dispatch(Pass *pass, const char *name);
+extern TemplateValue *macros_dispatch(RenderPass *pass, const char *name);
 
 /* Calls dbt.name() from another built-in macro.  A stored macro may have taken its place. */
 extern TemplateValue *macros_call_builtin(const BoundCall *from, const char *name, List *arguments);

@@ -7,7 +7,7 @@
 
 #include "render/render.h"
 
-typedef struct Pass
+typedef struct RenderPass
 {
 	Renderer *renderer;
 	int number; /* among the renderer's passes */
@@ -27,21 +27,21 @@ typedef struct Pass
 	TemplateValue *inputs;	   /* a dict of what ref() has given */
 	TemplateValue *vars;	   /* its own copy, once one is asked for */
 	int var_depth;			   /* of vars whose values are templates */
-} Pass;
+} RenderPass;
 
 /* Renders another template than the model's. */
-extern char *pass_render(Pass *pass, const char *source);
+extern char *pass_render(RenderPass *pass, const char *source);
 
 /* A real run might have got another answer here. */
 static inline void
-pass_note_guess(const Pass *pass)
+pass_note_guess(const RenderPass *pass)
 {
 	pass->renderer->has_guessed |= pass->renderer->request.only_parses;
 }
 
 /* May the database be asked?  If not, the caller makes an answer up. */
 static inline bool
-pass_executes(const Pass *pass)
+pass_executes(const RenderPass *pass)
 {
 	pass_note_guess(pass);
 	return pass->executes;
@@ -49,7 +49,7 @@ pass_executes(const Pass *pass)
 
 /* What a run does depends on whether these functions can be called, which is read off the text. */
 static inline void
-pass_check_foreseen(const Pass *pass, bool is_foreseen, const char *function)
+pass_check_foreseen(const RenderPass *pass, bool is_foreseen, const char *function)
 {
 	if (!is_foreseen && !pass->is_hook)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),

@@ -147,7 +147,7 @@ execute_query(const char *sql)
 }
 
 const QueryResult *
-queries_run(Pass *pass, const char *sql)
+queries_run(RenderPass *pass, const char *sql)
 {
 	Renderer *renderer = pass->renderer;
 	const TemplateValue *known = template_get(renderer->queries, template_string(sql));

@@ -16,7 +16,7 @@ typedef struct QueryResult
 } QueryResult;
 
 /* Runs one read-only SELECT, unless the renderer has its result already. */
-extern const QueryResult *queries_run(Pass *pass, const char *sql);
+extern const QueryResult *queries_run(RenderPass *pass, const char *sql);
 
 /* run_query() and its kin. */
 extern const Builtin query_functions[];

@@ -328,7 +328,7 @@ relations_of_value(const TemplateValue *value, const char *function_name)
 	if (name == NULL || name->kind != TEMPLATE_STRING || dict_get(value, "schema") == NULL)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("%s() takes a relation, not %s", function_name, template_kind_name(value)),
-				errhint("Pass ref('name'), source('source', 'table') or this."));
+				errhint("RenderPass ref('name'), source('source', 'table') or this."));
 	if (dict_get(value, "is_cte") != NULL && template_is_true(dict_get(value, "is_cte")))
 		ephemeral_refuse(name->string, psprintf("%s()", function_name));
 	return relations_find((ModelName){dict_get(value, "schema")->string, name->string});

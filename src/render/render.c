@@ -27,15 +27,15 @@ look_up(const char *name, void *pass)
 	return value != NULL ? value : macros_look_up(pass, name);
 }
 
-static Pass
+static RenderPass
 begin_pass(Renderer *renderer)
 {
-	return (Pass){.renderer = renderer,
-				  .number = ++renderer->pass_count,
-				  .executes = !renderer->request.only_parses,
-				  .watermark = "NULL",
-				  .statements = template_dict(),
-				  .inputs = template_dict()};
+	return (RenderPass){.renderer = renderer,
+						.number = ++renderer->pass_count,
+						.executes = !renderer->request.only_parses,
+						.watermark = "NULL",
+						.statements = template_dict(),
+						.inputs = template_dict()};
 }
 
 Renderer *
@@ -66,7 +66,7 @@ render_begin(const Model *model, RenderRequest request)
 void
 render_check_names(Renderer *renderer)
 {
-	Pass pass = begin_pass(renderer);
+	RenderPass pass = begin_pass(renderer);
 	TemplateHost host = {look_up, &pass};
 
 	template_check_names(renderer->parsed, &host);
@@ -76,7 +76,7 @@ render_check_names(Renderer *renderer)
 static void
 collect_config(void *state)
 {
-	Pass *pass = state;
+	RenderPass *pass = state;
 	TemplateHost host = {look_up, pass};
 
 	pass->executes = false;
@@ -88,7 +88,7 @@ void
 render_check_config_is_fixed(Renderer *renderer)
 {
 	const TemplateValue *first = renderer->branching_config;
-	Pass pass;
+	RenderPass pass;
 	ListCell *key;
 
 	if (first == NULL)
@@ -117,7 +117,7 @@ render_check_config_is_fixed(Renderer *renderer)
 ModelOptions *
 render_options(Renderer *renderer)
 {
-	Pass pass = begin_pass(renderer);
+	RenderPass pass = begin_pass(renderer);
 	ModelOptions *options;
 
 	collect_config(&pass);
@@ -131,7 +131,7 @@ render_options(Renderer *renderer)
 char *
 render_select(Renderer *renderer, bool is_incremental, const char *watermark)
 {
-	Pass pass = begin_pass(renderer);
+	RenderPass pass = begin_pass(renderer);
 	TemplateHost host = {look_up, &pass};
 
 	pass.is_incremental = is_incremental;
@@ -143,14 +143,14 @@ render_select(Renderer *renderer, bool is_incremental, const char *watermark)
 char *
 render_text(Renderer *renderer, const char *source)
 {
-	Pass pass = begin_pass(renderer);
+	RenderPass pass = begin_pass(renderer);
 
 	pass.is_hook = true;
 	return pass_render(&pass, source);
 }
 
 char *
-pass_render(Pass *pass, const char *source)
+pass_render(RenderPass *pass, const char *source)
 {
 	Template *parsed = template_parse(source);
 	TemplateHost host = {look_up, pass};
@@ -162,7 +162,7 @@ pass_render(Pass *pass, const char *source)
 char *
 render_hook(Renderer *renderer, const char *source, bool is_incremental)
 {
-	Pass pass = begin_pass(renderer);
+	RenderPass pass = begin_pass(renderer);
 
 	char *sql;
 

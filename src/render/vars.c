@@ -15,7 +15,7 @@
 static TemplateValue *
 find_var(const BoundCall *call)
 {
-	Pass *pass = call->pass;
+	RenderPass *pass = call->pass;
 	const char *name = builtin_name(call, 0);
 	TemplateValue *value;
 
@@ -35,9 +35,9 @@ find_var(const BoundCall *call)
 		return value != NULL ? value : call->arguments[1];
 
 	if (!pass->renderer->request.only_parses)
-		ereport(
-			ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER), errmsg("var \"%s\" is not set", name),
-			errhint("Pass it in vars, or give %s() a default as its second argument.", call->name));
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER), errmsg("var \"%s\" is not set", name),
+				errhint("RenderPass it in vars, or give %s() a default as its second argument.",
+						call->name));
 	pass_note_guess(pass);
 	return template_none();
 }
@@ -59,7 +59,7 @@ is_template(const TemplateValue *value)
 static TemplateValue *
 call_var(const BoundCall *call)
 {
-	Pass *pass = call->pass;
+	RenderPass *pass = call->pass;
 	TemplateValue *value = find_var(call);
 
 	if (value == call->arguments[1] || !is_template(value))
@@ -82,7 +82,7 @@ call_has_var(const BoundCall *call)
 
 /* An object only where it has to be: unlike a function, an object could be printed by mistake. */
 TemplateValue *
-vars_var(Pass *pass)
+vars_var(RenderPass *pass)
 {
 	static const Builtin var = {"var", {"name", "default?"}, call_var};
 	static const Builtin methods[] = {{"has_var", {"name"}, call_has_var}, {NULL}};

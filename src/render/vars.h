@@ -7,7 +7,7 @@
 
 #include "render/builtin.h"
 
-extern TemplateValue *vars_var(Pass *pass);
+extern TemplateValue *vars_var(RenderPass *pass);
 extern TemplateValue *vars_env_var(const BoundCall *call);
 
 #endif

@@ -65,7 +65,10 @@ batch_loop_begin(Run *run, const RunPlan *plan, Oid target)
 
 		run->pending[run->batch_count - batch.number] = batch;
 
-		/* A plain run would not know that these were wanted, should this one be cut short. */
+		/*
+		 * The requested windows are noted as open, so that a run without bounds loads them if this
+		 * one is cut short.
+		 */
 		if (run->commits && REQUEST_HAS_BOUNDS(&run->request))
 			windows_record(plan, batch.window, DT_NOBEGIN);
 	}

@@ -207,7 +207,7 @@ hooks_run_before(const RunPlan *plan, Model *model, bool spans_commits)
 
 	run_hooks(model, statements, "pre_hook", plan->mode == RUN_INCREMENTAL);
 
-	/* Marks and windows are stored under these. */
+	/* Stored marks and windows depend on these settings, so a pre-hook must not change them. */
 	changed = settings_find_changed(pinned);
 	if (changed != NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),

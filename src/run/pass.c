@@ -57,6 +57,8 @@ begin_outcome(Pass *pass)
 	*progress = pass->plan->progress;
 	pass->outcome.consumers = consumers_copy(pass->plan->feed->consumers);
 	pass->job = pass->plan->job;
+	pass->job.needed_partitions = window_set_copy(pass->job.needed_partitions);
+	pass->job.policy.windows = window_set_copy(pass->job.policy.windows);
 	pass->job.warnings = pass->outcome.warnings;
 	pass->job.identity.made_not_null = &progress->identity_columns;
 }
@@ -141,7 +143,8 @@ make_room(Pass *pass)
 }
 
 /*
- * For the graph, which cannot follow a template that runs queries.  One run's vars may mislead it.
+ * Stores the models that this run read, since the graph cannot follow a template that runs queries.
+ * A run with vars may be untypical, so it only fills an empty list.
  */
 static void
 note_inputs(const Pass *pass, const List *upstreams)
@@ -188,8 +191,8 @@ note_written(const Pass *pass)
 }
 
 /*
- * Whatever blocks the target's readers comes as late as it can: the query is read to its end, and
- * new storage is tested, before any view is set aside or any column changed.
+ * What blocks the readers of a target that stays comes as late as it can: the query is read to its
+ * end, and new storage is tested, before any view is set aside or any column changed.
  */
 static void
 write_table(Pass *pass, Reading *reading)

@@ -48,7 +48,10 @@ execute(void *statement)
 	sql_execute(statement);
 }
 
-/* A default is passed over if the table cannot have it; but not if the rows break it. */
+/*
+ * An index from the defaults is skipped if the table lacks its column or cannot support it.  Any
+ * other error, such as a duplicate, fails the run.
+ */
 static void
 create_indexes(const RunPlan *plan, const List *statements)
 {

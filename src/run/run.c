@@ -7,8 +7,8 @@
  * the feed has batches, the first pass only readies the target, and each batch gets one of its own
  * (batch_loop.c).
  *
- * A run is taken in steps, between which a build commits.  Each step is one subtransaction.  If
- *that fails, the record is stored by the build, or else by a worker (failure.c).
+ * A run is taken in steps, between which a build commits.  Each step is one subtransaction.
+ * If that fails, the record is stored by the build, or else by a worker (failure.c).
  */
 #include "postgres.h"
 

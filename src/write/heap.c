@@ -103,7 +103,10 @@ heap_writer_begin(Relation target, Relation new_storage, const WriteJob *job, in
 	/* A parallel plan may feed us, and no transaction ID can be assigned under one. */
 	(void) GetCurrentTransactionId();
 
-	/* Frozen rows would outlive a rollback in any storage that does. */
+	/*
+	 * Frozen rows stay visible after a rollback, so they may go only into storage that a rollback
+	 * drops.
+	 */
 	Assert(new_storage == NULL || new_storage->rd_createSubid != InvalidSubTransactionId);
 	Assert(CheckRelationLockedByMe(writer->storage, RowExclusiveLock, true));
 	if (new_storage != NULL)

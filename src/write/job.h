@@ -45,7 +45,8 @@ typedef struct WritePolicy
 	const char *condition; /* SQL on DEST_ALIAS that narrows SCOPE_EVERYTHING, or NULL */
 
 	/*
-	 * For SCOPE_WINDOWS: a microbatch's window, or an overwrite's partitions, which its rows add to
+	 * For SCOPE_WINDOWS: a batch's window, or the partitions of an overwrite.  The candidates add
+	 * to the latter.
 	 */
 	int window_column;
 	WindowSet *windows;

@@ -26,12 +26,12 @@
 #define SURPLUS "incmodel_surplus"
 
 /* Candidates that SQL can read. */
-typedef struct Batch
+typedef struct Portion
 {
 	const char *name;
 	Spool *rows;
 	List *patterns; /* of NULLs in the key: see key.h */
-} Batch;
+} Portion;
 
 typedef struct SqlWriter
 {
@@ -43,8 +43,8 @@ typedef struct SqlWriter
 	const char *target; /* for a remote one, the copy of its rows */
 	Remote *remote;
 	RowCounts *counts;
-	Batch kept;
-	Batch removed;
+	Portion kept;
+	Portion removed;
 } SqlWriter;
 
 static char *
@@ -54,9 +54,10 @@ same_key(const SqlWriter *writer, int pattern)
 }
 
 static char *
-candidate_exists(const Batch *batch, const char *condition)
+candidate_exists(const Portion *portion, const char *condition)
 {
-	return psprintf("EXISTS (SELECT FROM %s AS " SOURCE_ALIAS " WHERE %s)", batch->name, condition);
+	return psprintf("EXISTS (SELECT FROM %s AS " SOURCE_ALIAS " WHERE %s)", portion->name,
+					condition);
 }
 
 /* For SCOPE_EVERYTHING */
@@ -88,12 +89,12 @@ report_hidden_key(TupleTableSlot *row, void *state)
 }
 
 static void
-check_for_hidden_keys(SqlWriter *writer, const Batch *batch)
+check_for_hidden_keys(SqlWriter *writer, const Portion *portion)
 {
-	foreach_int(pattern, writer->policy->predicates != NIL ? batch->patterns : NIL)
+	foreach_int(pattern, writer->policy->predicates != NIL ? portion->patterns : NIL)
 		sql_for_each_row(psprintf("SELECT " SOURCE_ALIAS ".* FROM %s AS " SOURCE_ALIAS
 								  " JOIN %s AS " DEST_ALIAS " ON %s WHERE (%s) IS NOT TRUE",
-								  batch->name, writer->target, same_key(writer, pattern),
+								  portion->name, writer->target, same_key(writer, pattern),
 								  text_join(writer->policy->predicates, " AND ")),
 						 report_hidden_key, writer);
 }
@@ -143,14 +144,14 @@ check_keys_are_in_scope(SqlWriter *writer, const List *key, const List *patterns
 
 /* Without a unique index here, nothing keeps others from putting a key into the table twice. */
 static void
-check_stored_keys(SqlWriter *writer, const Batch *batch)
+check_stored_keys(SqlWriter *writer, const Portion *portion)
 {
 	if ((writer->job->indexes.key_is_unique && !writer->job->is_remote) ||
 		writer->policy->scope == SCOPE_EVERYTHING)
 		return;
-	foreach_int(pattern, batch->patterns)
+	foreach_int(pattern, portion->patterns)
 		duplicates_check_stored(writer->job, writer->target,
-								candidate_exists(batch, same_key(writer, pattern)));
+								candidate_exists(portion, same_key(writer, pattern)));
 }
 
 /* "This candidate may overrule this stored row." */
@@ -249,16 +250,16 @@ predicates(const SqlWriter *writer, bool naming_source)
 }
 
 static void
-add_rows_of_keys(SqlWriter *writer, RowDiff *diff, const Batch *batch)
+add_rows_of_keys(SqlWriter *writer, RowDiff *diff, const Portion *portion)
 {
 	const char *on_target = predicates(writer, false);
 
-	foreach_int(pattern, batch->patterns)
+	foreach_int(pattern, portion->patterns)
 	{
 		const char *key = same_key(writer, pattern);
-		const char *has_key = candidate_exists(batch, key);
+		const char *has_key = candidate_exists(portion, key);
 		const char *satisfies =
-			candidate_exists(batch, psprintf("%s AND %s", key, predicates(writer, true)));
+			candidate_exists(portion, psprintf("%s AND %s", key, predicates(writer, true)));
 
 		diff_add_named_where(diff, writer->target, psprintf("%s AND %s", on_target, satisfies),
 							 true);
@@ -365,12 +366,12 @@ statements_write(const WriteJob *job, Remote *remote, Candidates *candidates, Ro
 	statements_check_predicates(job, policy->predicates);
 	while ((candidate = candidates_next(candidates)) != NULL)
 	{
-		Batch *batch = candidate->removes_key ? &writer.removed : &writer.kept;
+		Portion *portion = candidate->removes_key ? &writer.removed : &writer.kept;
 
 		if (candidate->removes_key && policy->scope == SCOPE_EVERYTHING)
 			continue;
-		spool_put(batch->rows, candidate->row);
-		batch->patterns = key_add_pattern(batch->patterns, candidate->row, writer.key);
+		spool_put(portion->rows, candidate->row);
+		portion->patterns = key_add_pattern(portion->patterns, candidate->row, writer.key);
 		if (key_lacks_index && policy->condition != NULL)
 			unindexed_patterns = key_add_pattern(unindexed_patterns, candidate->row, policy->key);
 	}

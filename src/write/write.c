@@ -171,28 +171,21 @@ has_index_too_new(const WriteJob *job)
 	return false;
 }
 
-/* How a writer that works in place gets the settled candidates into the table. */
-typedef void (*Mover)(Staged *staged, Remote *remote);
+static const Writer direct_writer;
 
 static void
-move_by_sql(Staged *staged, Remote *remote)
+move_rows(Staged *staged, Remote *remote)
 {
-	if (!text_equal(staged->job->policy.condition, "false"))
-		statements_write(staged->job, remote, staged->candidates, &staged->counts);
+	const WriteJob *job = staged->job;
+
+	if (job->writer == &direct_writer && !has_index_too_new(job))
+		direct_write(job, staged->candidates, &staged->counts);
+	else if (!text_equal(job->policy.condition, "false"))
+		statements_write(job, remote, staged->candidates, &staged->counts);
 }
 
 static void
-move_directly(Staged *staged, Remote *remote)
-{
-	Assert(remote == NULL);
-	if (has_index_too_new(staged->job))
-		move_by_sql(staged, NULL);
-	else
-		direct_write(staged->job, staged->candidates, &staged->counts);
-}
-
-static void
-write_candidates(Staged *staged, Mover move)
+write_candidates(Staged *staged)
 {
 	const WriteJob *job = staged->job;
 	RowCounts *counts = &staged->counts;
@@ -203,7 +196,7 @@ write_candidates(Staged *staged, Mover move)
 
 	if (staged->overlap != NULL)
 		reread_skip_held_rows(staged->overlap, remote, staged->candidates);
-	move(staged, remote);
+	move_rows(staged, remote);
 
 	unchanged += candidates_kept(staged->candidates) - counts->inserted - counts->updated;
 	counts->unchanged = Max(unchanged, 0);
@@ -217,7 +210,7 @@ write_candidates(Staged *staged, Mover move)
 }
 
 static void
-apply_in_place(Staged *staged, Mover move)
+apply_in_place(Staged *staged)
 {
 	const WriteJob *job = staged->job;
 	bool needs_freezing;
@@ -231,7 +224,7 @@ apply_in_place(Staged *staged, Mover move)
 	if (staged->backfill != NULL)
 		staged->counts.updated += backfill_write(staged->backfill);
 
-	write_candidates(staged, move);
+	write_candidates(staged);
 
 	if (needs_freezing)
 		alter_freeze(job->target);
@@ -276,21 +269,9 @@ stage_or_pipe(Staged *staged, RowSource produce, void *source)
 	staged->candidates = direct_pipe(job, staged->overlap, produce, source, &staged->counts);
 }
 
-static void
-apply_directly(Staged *staged)
-{
-	apply_in_place(staged, move_directly);
-}
-
-static void
-apply_by_sql(Staged *staged)
-{
-	apply_in_place(staged, move_by_sql);
-}
-
 static const Writer swap_writer = {"swap", true, stage_storage, apply_storage};
-static const Writer direct_writer = {"direct", false, stage_or_pipe, apply_directly};
-static const Writer sql_writer = {"SQL", false, stage_candidates, apply_by_sql};
+static const Writer direct_writer = {"direct", false, stage_or_pipe, apply_in_place};
+static const Writer sql_writer = {"SQL", false, stage_candidates, apply_in_place};
 
 const char *
 write_choose_writer(WriteJob *job, Relation target, bool concurrently)
