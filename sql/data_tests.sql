@@ -92,7 +92,7 @@ CALL config_fails('{"columns": [{"name": "id", "constraints": [{"type": "check"}
 -- A contract fixes the columns, gives the table its declared types, and its constraints are real.
 ALTER TABLE customers ADD PRIMARY KEY (id);
 CREATE FUNCTION deploy(query text, constraints jsonb) RETURNS void LANGUAGE sql RETURN incmodel_register('c', query, 'id', config =>
-    '{"contract": {"enforced": true}, "columns": [
+    '{"contract": {"enforced": true}, "on_query_change": "keep_rows", "columns": [
         {"name": "id", "data_type": "int", "constraints": [{"type": "primary_key"}]},
         {"name": "code", "data_type": "varchar(3)"},
         {"name": "price", "data_type": "numeric(4,2)"}]}'::jsonb || jsonb_build_object('constraints', constraints));

@@ -51,7 +51,7 @@ CALL incmodel_build('one two', workers => 2);
 RESET client_min_messages;
 SELECT compare('TABLE one', 'TABLE two');
 CALL fails($$SELECT render('{{ graph.nodes }}')$$);
-CALL fails($$SELECT render('{% if model.batch %}{% endif %}')$$);
+SELECT render('{{ model.batch }}');
 CALL fails($$SELECT render('{{ exceptions.raise_compiler_error("100% wrong") }}')$$);
 
 -- Dates
@@ -158,7 +158,7 @@ SELECT incmodel_register_source('shop', 'orders', 'orders', event_time => 'at');
 SELECT incmodel_register('daily', $${% set input = source('shop', 'orders') %}
     SELECT max(at) AS at, count(*) AS in_batch, {{ dbt_utils.get_single_value('SELECT count(*) FROM ' ~ input, 0) }} AS in_all
     FROM (SELECT {{ dbt_utils.star(input) }} FROM ({{ dbt_utils.union_relations([input]) }}) u) o$$,
-    strategy => 'microbatch', config => '{"event_time": "at", "batch_size": "day", "begin": "2024-03-01"}');
+    strategy => 'microbatch', config => '{"event_time": "at", "batch_size": "day", "begin": "2024-03-01", "as_loaded": true}');
 SELECT status FROM incmodel_run('daily', event_time_start => '2024-03-01', event_time_end => '2024-03-03');
 SELECT * FROM daily ORDER BY at;
 SELECT incmodel_register_source('shop', 'orders', NULL);

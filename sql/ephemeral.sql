@@ -48,6 +48,9 @@ SELECT incmodel_register('events', $$SELECT id, date '2024-01-01' + id / 2 AS da
                          config => '{"materialized": "ephemeral", "event_time": "day"}');
 SELECT incmodel_register('daily', $$SELECT max(day) AS day, count(*), (SELECT count(*) FROM {{ ref('events').render() }}) AS total
     FROM {{ ref('events') }}$$, strategy => 'microbatch', config => '{"event_time": "day", "batch_size": "day", "begin": "2024-01-01"}');
+CALL fails($$SELECT run('daily')$$);
+SELECT incmodel_register('daily', query, strategy => 'microbatch', config => '{"event_time": "day", "batch_size": "day", "begin": "2024-01-01", "as_loaded": true}')
+FROM incmodel.models WHERE model = 'daily';
 SELECT status FROM incmodel_run('daily', event_time_start => '2024-01-01', event_time_end => '2024-01-04');
 SELECT * FROM daily ORDER BY 1;
 SELECT line FROM explained('daily') line WHERE line ~ '^Filtered';

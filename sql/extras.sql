@@ -55,6 +55,7 @@ SELECT trail();
 -- A pre-hook's SET holds for every batch.
 SELECT incmodel_register('batched', $$SELECT * FROM src WHERE current_setting('app.loads', true) = 'yes'$$, strategy => 'microbatch',
     config => $${"event_time": "day", "batch_size": "day", "pre_hook": "SELECT 1; SET LOCAL app.loads = 'yes' -- comment"}$$);
+SELECT incmodel_keep_rows('batched');
 SET client_min_messages = warning;
 CALL incmodel_build('batched', event_time_end => '2024-01-05');
 CALL incmodel_build('batched', event_time_end => '2024-01-05', workers => 2);

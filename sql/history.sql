@@ -37,7 +37,7 @@ DROP TABLE audit;
 SELECT mode, changes() FROM run('audit');
 CREATE TABLE pause AS SELECT true AS paused;
 SELECT incmodel_register('audit', $$SELECT * FROM {{ stream('src') if not (execute and run_query('TABLE pause').rows[0][0])
-    else '(SELECT * FROM ' ~ this ~ ' WHERE false) nothing' }}$$);
+    else '(SELECT * FROM ' ~ this ~ ' WHERE false) nothing' }}$$), incmodel_keep_rows('audit');
 INSERT INTO src VALUES (4, 1);
 SELECT inserted, (SELECT pending_changes FROM incmodel.models) FROM run('audit');
 UPDATE pause SET paused = false;

@@ -117,7 +117,7 @@ UPDATE src SET at = '2024-03-11 18:00' WHERE id = 3;
 SELECT * FROM backfill('keyed', '2024-03-11', '2024-03-12');
 SELECT compare('TABLE keyed', 'SELECT id, at FROM src');
 
--- But a key that the query has in two windows is reported.
+-- But a key that the query has in two windows is an error.
 SELECT define('twice', $$SELECT 1 AS id, generate_series('2024-03-09', '2024-03-11', interval '1 day') AS at$$, '{"unique_key": "id"}');
 SELECT * FROM backfill('twice', '2024-03-09', '2024-03-12');
 SET client_min_messages = warning;
@@ -125,7 +125,7 @@ CALL incmodel_build('twice', event_time_start => '2024-03-10', event_time_end =>
 RESET client_min_messages;
 SELECT incmodel_drop('twice', true);
 
--- Inputs with an event_time are cut to the window, wherever they stand, unless render() is used.
+-- Under as_loaded, inputs with an event_time are cut to the window, wherever they stand, unless render() is used.
 INSERT INTO src VALUES (8, NULL, 1);
 SELECT incmodel_register_source('raw', 'events', 'src', event_time => 'at');
 SELECT define('inputs', $m$
@@ -133,7 +133,7 @@ WITH counted AS (SELECT count(*) AS n FROM {{ source('raw', 'events') }})
 SELECT min(a.at) AS at, count(*) AS pairs, (TABLE counted) AS in_window,
        (SELECT count(keyed.id) FROM {{ ref('keyed') }}) AS in_model,
        (SELECT count(*) FROM {{ ref('keyed').render() }}) AS in_all
-FROM {{ source('raw', 'events') }} a CROSS JOIN {{ source('raw', 'events') }} AS b $m$);
+FROM {{ source('raw', 'events') }} a CROSS JOIN {{ source('raw', 'events') }} AS b $m$, '{"as_loaded": true}');
 SELECT * FROM backfill('inputs', '2024-03-09', '2024-03-12');
 SELECT * FROM inputs ORDER BY 1;
 SELECT incmodel_register_source('raw', 'by_id', 'src', event_time => 'id');

@@ -29,10 +29,10 @@ SELECT r.* FROM forms, run('m' || n) r;
 DELETE FROM m1 WHERE id > 4990;
 SELECT * FROM run('m1');
 
--- NULL loads nothing, as in dbt, but not silently.
-TRUNCATE m1, m3;
-SELECT * FROM run('m1', 'm3');
-SELECT warnings FROM incmodel.runs WHERE model = 'm1' ORDER BY run_id DESC LIMIT 1;
+-- A NULL that nothing catches filters nothing.
+TRUNCATE m1, m2, m3, m4, m5;
+SELECT * FROM run('m1', 'm2', 'm3', 'm4', 'm5');
+TRUNCATE m1;
 
 SELECT incmodel_register('m1', $$SELECT * FROM src {% if is_incremental() %}
     WHERE at > (SELECT max(at) FROM {{ this }}) OR id = 1 {% endif %}$$, 'id');

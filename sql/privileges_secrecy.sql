@@ -159,7 +159,7 @@ CREATE TABLE filtered (day date);
 CREATE TRIGGER withdraw AFTER INSERT ON filtered FOR EACH ROW EXECUTE FUNCTION withdraw();
 SELECT incmodel_register_source('raw', 'events', 'events', 'secret_day');
 SELECT incmodel_register('filtered', $$SELECT day FROM {{ source('raw', 'events') }}$$, strategy => 'microbatch',
-                         config => '{"adopt": true, "event_time": "day", "batch_size": "day"}');
+                         config => '{"adopt": true, "event_time": "day", "batch_size": "day", "as_loaded": true}');
 SELECT status, rows_inserted FROM incmodel_run('filtered', event_time_start => '2024-01-01', event_time_end => '2024-01-03');
 
 -- Row security covers what the logs and the watermark show, even to a role that may read every table.
@@ -189,7 +189,7 @@ CREATE FUNCTION picky(word text) RETURNS regclass LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RAISE check_violation USING MESSAGE = word;
 END $$;
-SELECT incmodel_register('private_copy', 'SELECT id, picky(word) AS word FROM private', 'id', watermark => 'id');
+SELECT incmodel_register('private_copy', 'SELECT id, picky(word) AS word FROM private', 'id', watermark => 'id'), incmodel_keep_rows('private_copy');
 SET ROLE regress_writer;
 SELECT incmodel_run('private_copy');
 RESET ROLE;

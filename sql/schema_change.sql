@@ -6,11 +6,11 @@ CREATE ROLE regress_analyst;
 CREATE TABLE src AS SELECT g AS id, g AS amount, 'x'::varchar(1) AS code, date '2024-01-01' + g AS at FROM generate_series(1, 3) g;
 CREATE FUNCTION deploy(query text, mode text) RETURNS void LANGUAGE sql
 RETURN incmodel_register('m', query, 'id', watermark => 'at', on_schema_change => mode);
-SELECT deploy('SELECT * FROM src', NULL);
+SELECT incmodel_set_defaults('{"on_query_change": "keep_rows"}'), deploy('SELECT * FROM src', NULL);
 SELECT * FROM run('m');
 
 -- ignore says what it leaves out; fail lists every difference.
-SELECT deploy('SELECT *, 1 AS "New" FROM src', NULL);
+SELECT deploy('SELECT *, 1 AS "New" FROM src', 'ignore');
 SELECT explained('m');
 SELECT * FROM run('m');
 SELECT deploy('SELECT id, amount::numeric, at, 1 AS "New" FROM src', 'fail');
@@ -21,9 +21,9 @@ SELECT deploy('SELECT amount, code, at FROM src', 'sync_all_columns');
 CALL fails($$SELECT incmodel_run('m')$$);
 
 -- A column that is left out can still steer delete_when, but cannot be the watermark.
-SELECT incmodel_register('m', 'SELECT *, id = 3 AS gone FROM src', 'id', watermark => 'at', config => '{"delete_when": "gone"}');
+SELECT incmodel_register('m', 'SELECT *, id = 3 AS gone FROM src', 'id', watermark => 'at', config => '{"delete_when": "gone", "on_schema_change": "ignore"}');
 SELECT * FROM run('m');
-CALL fails($$SELECT incmodel_register('m', 'SELECT *, at AS seen FROM src', 'id', watermark => 'seen'); SELECT incmodel_run('m')$$);
+CALL fails($$SELECT incmodel_register('m', 'SELECT *, at AS seen FROM src', 'id', watermark => 'seen', on_schema_change => 'ignore'); SELECT incmodel_run('m')$$);
 
 -- A wider column keeps its index and constraint. A failure undoes the ALTER and keeps the mark.
 CREATE INDEX by_amount ON m (amount);
@@ -155,6 +155,8 @@ SELECT * FROM run('kind');
 SELECT incmodel_register('kind', $$SELECT 1 AS id, date '2024-01-01' AS at$$, 'id', watermark => 'at', on_schema_change => 'full_refresh');
 SELECT * FROM run('kind');
 SELECT mark('kind');
+
+SELECT incmodel_set_defaults(NULL);
 
 \set ECHO none
 \i sql/include/teardown.psql

@@ -40,7 +40,7 @@ BEGIN
     PERFORM incmodel_run('m');
     ALTER TABLE m DROP gone;
     PERFORM incmodel_register('m', format('SELECT id, %s FROM generate_series(1, 2) id', c.after),
-                              'id', strategy, 'id', on_schema_change => mode);
+                              'id', strategy, 'id', on_schema_change => mode, config => '{"on_query_change": "keep_rows"}');
 
     -- Row 1 is history: it is not read again.
     PERFORM incmodel_set_watermark('m', 2);

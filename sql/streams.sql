@@ -83,7 +83,7 @@ SELECT incmodel_register('unbuilt', $$SELECT id FROM {{ stream('outbox') }}$$);
 CALL fails($$WITH i AS (INSERT INTO outbox VALUES (3) RETURNING id) SELECT incmodel_run('unbuilt', id = 3) FROM i$$);
 SELECT incmodel_drop('unbuilt');
 INSERT INTO outbox VALUES (4);
-SELECT incmodel_register('drained', $$SELECT id FROM {{ stream('outbox') if false else 'outbox WHERE false' }}$$);
+SELECT incmodel_register('drained', $$SELECT id FROM {{ stream('outbox') if false else 'outbox WHERE false' }}$$), incmodel_keep_rows('drained');
 SELECT * FROM run('drained');
 SELECT incmodel_drop('drained', true);
 

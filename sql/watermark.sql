@@ -102,11 +102,11 @@ INSERT INTO clicks VALUES ('2024-01-05', 'b'), ('2024-01-05', 'a'), ('2024-01-05
 SELECT rows_inserted, rows_unchanged FROM incmodel_run('appended', vars => '{"batch": 1}');
 SELECT day, what, batch FROM appended ORDER BY 1, 2, 3;
 
--- A window's ordering can be volatile too. A difference that has no such excuse gets a warning.
-SELECT incmodel_register('shuffled', 'SELECT *, row_number() OVER (ORDER BY random()) FROM clicks', watermark => 'day');
+-- A window's ordering can be volatile too. A difference that has no such excuse is an error.
+SELECT incmodel_register('shuffled', 'SELECT *, row_number() OVER (PARTITION BY day ORDER BY random()) FROM clicks', watermark => 'day');
 SELECT * FROM run('shuffled', 'shuffled');
 UPDATE clicks SET what = 'c' WHERE what = 'b';
-SELECT * FROM run('shuffled');
+CALL fails($$SELECT run('shuffled')$$);
 
 -- delete+insert never replaces a group by the part of it that is new.
 CREATE TABLE lines (order_id int, item text, at date);
@@ -139,19 +139,21 @@ INSERT INTO shapes (query) VALUES
     ('SELECT DISTINCT ON (order_id) order_id AS id, at FROM lines'), ('SELECT nullable AS id, at FROM keyed'),
     ('SELECT id / 2 AS id, at FROM keyed'), ('SELECT id, lines.at FROM keyed, lines'),
     ('SELECT id, at, generate_series(1, 2) FROM keyed'), ('SELECT id, at FROM keyed UNION ALL SELECT id, at FROM keyed');
-SELECT count(incmodel_register('s' || n, query, 'id', 'delete+insert', 'at')) FROM shapes;
+SELECT count(incmodel_register('s' || n, query, 'id', 'delete+insert', 'at', config => '{"as_loaded": true}')) FROM shapes;
 SELECT count(*) FROM shapes, run('s' || n);
-SELECT query, line ~ 'all rows of those keys' AS reads_twice FROM shapes, explained('s' || n) line WHERE line ~ '^Reads';
+SELECT query, EXISTS (SELECT FROM explained('s' || n) line WHERE line ~ 'each touched') AS reads_twice FROM shapes;
 
--- A mark does not pass that of an upstream model that its column comes from.
+-- Each upstream model under a UNION has a mark of its own, and the highest is shown. Under as_loaded, a
+-- mark does not pass that of an upstream model that its column comes from.
 CREATE TABLE east AS SELECT 1 AS id, date '2024-01-20' AS at;
 CREATE TABLE west AS SELECT 2 AS id, date '2024-01-05' AS at;
 SELECT incmodel_register('up_east', 'TABLE east', 'id', watermark => 'at'),
        incmodel_register('up_west', 'TABLE west', 'id', watermark => 'at'),
        incmodel_register('both', 'TABLE up_east UNION ALL TABLE up_west', 'id', watermark => 'at'),
-       incmodel_register('joined', 'SELECT e.* FROM up_east e, up_west w WHERE w.id = 2', 'id', watermark => 'at');
-SELECT count(*) FROM run('up_east', 'up_west', 'both', 'joined');
-SELECT mark('both'), mark('joined');
+       incmodel_register('joined', 'SELECT e.* FROM up_east e, up_west w WHERE w.id = 2', 'id', watermark => 'at', config => '{"as_loaded": true}'),
+       incmodel_register('capped', 'TABLE up_east UNION ALL TABLE up_west', 'id', watermark => 'at', config => '{"as_loaded": true}');
+SELECT count(*) FROM run('up_east', 'up_west', 'both', 'joined', 'capped');
+SELECT mark('both'), mark('joined'), mark('capped');
 INSERT INTO west VALUES (3, '2024-01-06');
 SELECT * FROM run('up_west', 'both');
 

@@ -24,6 +24,29 @@ COMMENT ON TABLE incmodel.edit IS 'internal: who has written to a tracked target
 SELECT pg_catalog.pg_extension_config_dump('incmodel.edit', '');
 CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON incmodel.edit EXECUTE FUNCTION incmodel.guard_catalog();
 
+CREATE TABLE incmodel.follower (
+    upstream_id integer,
+    model_id integer,
+    columns text[],             -- of the upstream; the first that is not NULL places a row
+    by_window boolean,          -- the follower has windows, and no watermark
+    seen_revision bigint NOT NULL,
+    PRIMARY KEY (upstream_id, model_id, columns, by_window));
+CREATE INDEX ON incmodel.follower (model_id);
+COMMENT ON TABLE incmodel.follower IS 'internal: the models whose watermark or event time comes from another';
+SELECT pg_catalog.pg_extension_config_dump('incmodel.follower', '');
+CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON incmodel.follower EXECUTE FUNCTION incmodel.guard_catalog();
+
+CREATE TABLE incmodel.rewind (
+    model_id integer,
+    rewind_id uuid DEFAULT gen_random_uuid(),
+    upstream_id integer NOT NULL,
+    columns text[] NOT NULL,
+    reach nummultirange NOT NULL, -- of those columns; a time is in microseconds since 2000
+    PRIMARY KEY (model_id, rewind_id));
+COMMENT ON TABLE incmodel.rewind IS 'internal: what an upstream has written that a follower has yet to read';
+SELECT pg_catalog.pg_extension_config_dump('incmodel.rewind', '');
+CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON incmodel.rewind EXECUTE FUNCTION incmodel.guard_catalog();
+
 -- Anyone must be able to execute it, or a table's owner could not restore its dump.
 CREATE FUNCTION incmodel.note_edit() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME', 'incmodel_note_edit';
 COMMENT ON FUNCTION incmodel.note_edit() IS 'internal: notices a write to a tracked target';
@@ -129,7 +152,18 @@ ALTER TABLE incmodel.progress
     ADD granted_as text,        -- option grants, as the last run had it
     ADD holds text,             -- of a stream: 'history' or 'state'; NULL until this version has run it
     ADD hook_objects text[],    -- the indexes, constraints, policies and triggers that its hooks made
-    ADD identity_columns text[];    -- those made NOT NULL so that the key can be the replica identity
+    ADD identity_columns text[],    -- those made NOT NULL so that the key can be the replica identity
+    ADD unfilled_columns text[],    -- those that are NULL in the rows from before they were added
+    ADD logic text[],           -- hashes of how its rows and each column were computed
+    ADD logic_digest text[],    -- hashes of the definition and the inputs that those came from
+    ADD logic_tables regclass[],    -- the tables that they were computed from,
+    ADD logic_table_names text[],   -- and the first and the last name of each
+    ADD opaque_inputs bigint[], -- the upstreams whose own logic was not known then
+    ADD mark_sources regclass[],    -- the tables that the watermark comes from
+    ADD source_marks text[],    -- under a UNION, a mark, a pending mark and its time for each of them
+    ADD mark_witness text[],    -- the names and values of the key of a row that is not below the mark
+    ADD revision bigint NOT NULL DEFAULT 0, -- counts the updates of this row
+    ADD followers bigint[];     -- each one's id, and the revision from which it is told of every write
 
 -- From now on, an event trigger does this when the first of the user's tables gets row security.
 DO $$
@@ -138,6 +172,7 @@ BEGIN
         ALTER TABLE incmodel.batch_ledger ENABLE ROW LEVEL SECURITY;
         ALTER TABLE incmodel.change_log ENABLE ROW LEVEL SECURITY;
         ALTER TABLE incmodel.progress ENABLE ROW LEVEL SECURITY;
+        ALTER TABLE incmodel.rewind ENABLE ROW LEVEL SECURITY;
         ALTER TABLE incmodel.run_log ENABLE ROW LEVEL SECURITY;
     END IF;
 END $$;
@@ -183,6 +218,9 @@ LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON PROCEDURE incmodel_full_refresh(text, boolean, jsonb, boolean)
     IS 'rebuild one model from its whole query, keeping the same table';
 
+CREATE FUNCTION incmodel_keep_rows(name text) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION incmodel_keep_rows(text) IS 'accept the stored rows of a model whose query has changed';
+
 SET LOCAL search_path = pg_catalog, pg_temp;
 
 -- ALTER DEFAULT PRIVILEGES may have opened what this script made to other roles.
@@ -193,7 +231,7 @@ BEGIN
     FOR granted IN
         SELECT DISTINCT c.oid::regclass AS object, coalesce(nullif(a.grantee, 0)::regrole::text, 'PUBLIC') AS grantee
         FROM pg_class c, aclexplode(relacl) a
-        WHERE relnamespace = 'incmodel'::regnamespace AND relname IN ('orphan', 'edit') AND a.grantee <> relowner
+        WHERE relnamespace = 'incmodel'::regnamespace AND relname IN ('orphan', 'edit', 'follower', 'rewind') AND a.grantee <> relowner
     LOOP
         EXECUTE format('REVOKE ALL ON %s FROM %s', granted.object, granted.grantee);
     END LOOP;

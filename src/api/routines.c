@@ -397,6 +397,12 @@ ROUTINE(incmodel_verify)
 	return (Datum) 0;
 }
 
+ROUTINE(incmodel_keep_rows)
+{
+	define_keep_rows(model_name(fcinfo));
+	PG_RETURN_VOID();
+}
+
 ROUTINE(incmodel_set_watermark)
 {
 	define_watermark(model_name(fcinfo), argument_type(fcinfo, 1), fcinfo->args[1]);

@@ -39,6 +39,11 @@
 	EnableDisableTrigger(table, name, InvalidOid, when, false, false, ShareRowExclusiveLock)
 #define compat_selected_columns(query, rte)                                                        \
 	(getRTEPermissionInfo((query)->rteperminfos, rte)->selectedCols)
+#define compat_has_permissions(rte) ((rte)->perminfoindex != 0)
+#define compat_take_permissions(query, former, rte)                                                \
+	((query)->rteperminfos =                                                                       \
+		 list_make1(copyObject(getRTEPermissionInfo((former)->rteperminfos, rte))),                \
+	 (rte)->perminfoindex = 1)
 #define compat_local_backend(index) pgstat_get_local_beentry_by_index(index)
 #define compat_insert_index_tuples(info, slot, estate, update, which)                              \
 	ExecInsertIndexTuples(info, slot, estate, update, false, NULL, NIL, (which) == TU_Summarizing)
@@ -53,6 +58,8 @@ typedef TU_UpdateIndexes CompatUpdateIndexes;
 #define compat_set_trigger_firing(table, name, when)                                               \
 	EnableDisableTrigger(table, name, when, false, ShareRowExclusiveLock)
 #define compat_selected_columns(query, rte) ((rte)->selectedCols)
+#define compat_has_permissions(rte) true
+#define compat_take_permissions(query, former, rte) ((void) 0)
 #define compat_local_backend(index) pgstat_fetch_stat_local_beentry(index)
 #define compat_insert_index_tuples(info, slot, estate, update, which)                              \
 	ExecInsertIndexTuples(info, slot, estate, update, false, NULL, NIL)

@@ -71,3 +71,21 @@ text_compare_cells(const ListCell *left, const ListCell *right)
 {
 	return strcmp(lfirst(left), lfirst(right));
 }
+
+static bool
+is_word_character(char c)
+{
+	return isalnum((unsigned char) c) || c == '_' || IS_HIGHBIT_SET(c);
+}
+
+bool
+text_has_word(const char *text, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = text; *at != '\0'; at++)
+		if ((at == text || !is_word_character(at[-1])) && pg_strncasecmp(at, word, length) == 0 &&
+			!is_word_character(at[length]))
+			return true;
+	return false;
+}

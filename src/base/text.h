@@ -18,4 +18,7 @@ extern int text_compare_cells(const ListCell *left, const ListCell *right); /* f
 extern char *text_trim(const char *string);
 extern char *text_join(const List *strings, const char *separator);
 
+/* Does it stand in the text, in either case, and not as a part of a longer word? */
+extern bool text_has_word(const char *text, const char *word);
+
 #endif

@@ -2,8 +2,9 @@
  * build.c
  *	  Running models in dependency order, and committing as they go.
  *
- * Each model is a BuildItem.  Its Run is advanced by a worker, or here if there is none.  One that
- *comes back unfinished has batches to split off; when those are joined, it is advanced to its end.
+ * Each model is a BuildItem.  Its Run is advanced by a worker, or here if there is none.  One
+ * that comes back unfinished has batches to split off; when those are joined, it is advanced to its
+ *end.
  */
 #include "postgres.h"
 

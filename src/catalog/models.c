@@ -6,6 +6,7 @@
 
 #include "utils/snapmgr.h"
 
+#include "base/list.h"
 #include "base/text.h"
 #include "catalog/models.h"
 #include "catalog/statement.h"
@@ -16,7 +17,9 @@
 #define SELECT_IDENTITY                                                                                 \
 	"SELECT model_id, schema_name, model_name, owner, target, target_schema, target_name, " FROM_CONFIG \
 	"FROM incmodel.definition "
-#define GRANTEE_IDS "grantees::oid[]::int8[] AS grantee_ids"
+#define OIDS_AS_NUMBERS                                                                            \
+	"grantees::oid[]::int8[] AS grantee_ids, mark_sources::oid[]::int8[] AS source_ids, "          \
+	"logic_tables::oid[]::int8[] AS table_ids"
 
 static Model *
 read_identity(uint64 row)
@@ -55,6 +58,16 @@ result_ids(uint64 row, const char *column)
 	for (int i = 0; i < count; i++)
 		ids = lappend_int(ids, (int) values[i]);
 	return ids;
+}
+
+static List *
+result_oids(uint64 row, const char *column)
+{
+	List *oids = NIL;
+
+	foreach_int(id, result_ids(row, column))
+		oids = lappend_oid(oids, (Oid) id);
+	return oids;
 }
 
 static Argument
@@ -115,6 +128,17 @@ read_progress(uint64 row)
 		.last_change_id = result_int64(row, "last_change_id"),
 		.has_rows = result_bool(row, "has_rows"),
 		.holds = result_text(row, "holds"),
+		.unfilled_columns = result_texts(row, "unfilled_columns"),
+		.logic = result_texts(row, "logic"),
+		.logic_digest = result_texts(row, "logic_digest"),
+		.logic_tables = result_oids(row, "table_ids"),
+		.logic_table_names = result_texts(row, "logic_table_names"),
+		.opaque_inputs = result_ids(row, "opaque_inputs"),
+		.mark_sources = result_oids(row, "source_ids"),
+		.source_marks = result_texts(row, "source_marks"),
+		.mark_witness = result_texts(row, "mark_witness"),
+		.revision = result_int64(row, "revision"),
+		.followers = result_ids(row, "followers"),
 	};
 }
 
@@ -175,7 +199,7 @@ Model *
 catalog_load_model(int32 id)
 {
 	static Statement load = {
-		"SELECT *, " FROM_CONFIG ", " GRANTEE_IDS ", "
+		"SELECT *, " FROM_CONFIG ", " OIDS_AS_NUMBERS ", "
 		"changed_at > last_success_at AS is_edited, "
 		"EXISTS (SELECT FROM incmodel.consumer WHERE model_id = $1) AS is_consumer "
 		"FROM incmodel.definition JOIN incmodel.progress "
@@ -198,7 +222,7 @@ catalog_load_model(int32 id)
 List *
 catalog_load_upstreams(const List *targets)
 {
-	static Statement load = {"SELECT model_name, target, p.*, " GRANTEE_IDS
+	static Statement load = {"SELECT model_name, target, p.*, " OIDS_AS_NUMBERS
 							 " FROM incmodel.definition "
 							 "JOIN incmodel.progress p USING (model_id) "
 							 "WHERE target = ANY ($1) ORDER BY model_id"};
@@ -278,7 +302,9 @@ catalog_delete_model(int32 id)
 	static Statement delete_model = {
 		"WITH d AS (DELETE FROM incmodel.definition WHERE model_id = $1), "
 		"b AS (DELETE FROM incmodel.batch_ledger WHERE model_id = $1), "
-		"e AS (DELETE FROM incmodel.edit WHERE model_id = $1) "
+		"e AS (DELETE FROM incmodel.edit WHERE model_id = $1), "
+		"f AS (DELETE FROM incmodel.follower WHERE $1 IN (model_id, upstream_id)), "
+		"r AS (DELETE FROM incmodel.rewind WHERE model_id = $1) "
 		"DELETE FROM incmodel.progress WHERE model_id = $1"};
 
 	STATEMENT_EXECUTE(&delete_model, argument_int(id));
@@ -295,6 +321,9 @@ catalog_update_progress(const Model *model, bool run_succeeded)
 		"horizon = $12, complete_columns = $14, constraints = $15, view_sql = $16, built_slicing = $17, earliest_event = $18, "
 		"keys_are_unique = $19, grants = $20, refreshed_at = $21, inputs = $22, tracked_as = $23, "
 		"last_change_id = $24, has_rows = $25, grantees = $26, granted_as = $27, hook_objects = $28, identity_columns = $29, holds = $30, "
+		"logic = $31, logic_digest = $32, opaque_inputs = $33, mark_sources = $34, source_marks = $35, "
+		"mark_witness = $36, followers = $37, unfilled_columns = $38, logic_tables = $39, "
+		"logic_table_names = $40, revision = (revision + 1) % 2000000000, "
 		"last_success_at = CASE WHEN $13 THEN clock_timestamp() ELSE last_success_at END "
 		"WHERE model_id = $1"};
 	const Progress *progress = &model->progress;
@@ -308,22 +337,27 @@ catalog_update_progress(const Model *model, bool run_succeeded)
 			lappend(privileges, unconstify(char *, ((MadeGrant *) lfirst(cell))->privilege));
 		grantees = lappend_oid(grantees, ((MadeGrant *) lfirst(cell))->grantee);
 	}
-	STATEMENT_EXECUTE(&update, argument_int(model->id), argument_oid(model->target),
-					  argument_oid(model->owner), argument_text(progress->built_as),
-					  argument_texts(progress->built_key), argument_text(progress->view_definition),
-					  argument_bool(progress->adopted), argument_text(progress->mark_column),
-					  argument_text(progress->mark), argument_text(progress->pending_mark),
-					  argument_time(progress->pending_at), argument_time(progress->horizon),
-					  argument_bool(run_succeeded), argument_texts(progress->complete_columns),
-					  argument_texts(progress->constraints), argument_text(progress->view_sql),
-					  argument_texts(progress->built_grouping),
-					  argument_text(progress->earliest_event),
-					  argument_bool(progress->keys_are_unique), argument_texts(privileges),
-					  argument_time(progress->refreshed_at), argument_ids(progress->inputs),
-					  argument_text(progress->tracked_as), argument_int(progress->last_change_id),
-					  argument_bool(progress->has_rows), argument_oids(grantees),
-					  argument_text(progress->granted_as), argument_texts(progress->hook_objects),
-					  argument_texts(progress->identity_columns), argument_text(progress->holds));
+	STATEMENT_EXECUTE(
+		&update, argument_int(model->id), argument_oid(model->target), argument_oid(model->owner),
+		argument_text(progress->built_as), argument_texts(progress->built_key),
+		argument_text(progress->view_definition), argument_bool(progress->adopted),
+		argument_text(progress->mark_column), argument_text(progress->mark),
+		argument_text(progress->pending_mark), argument_time(progress->pending_at),
+		argument_time(progress->horizon), argument_bool(run_succeeded),
+		argument_texts(progress->complete_columns), argument_texts(progress->constraints),
+		argument_text(progress->view_sql), argument_texts(progress->built_grouping),
+		argument_text(progress->earliest_event), argument_bool(progress->keys_are_unique),
+		argument_texts(privileges), argument_time(progress->refreshed_at),
+		argument_ids(progress->inputs), argument_text(progress->tracked_as),
+		argument_int(progress->last_change_id), argument_bool(progress->has_rows),
+		argument_oids(grantees), argument_text(progress->granted_as),
+		argument_texts(progress->hook_objects), argument_texts(progress->identity_columns),
+		argument_text(progress->holds), argument_texts(progress->logic),
+		argument_texts(progress->logic_digest), argument_ids(progress->opaque_inputs),
+		argument_oids(progress->mark_sources), argument_texts(progress->source_marks),
+		argument_texts(progress->mark_witness), argument_ids(progress->followers),
+		argument_texts(progress->unfilled_columns), argument_oids(progress->logic_tables),
+		argument_texts(progress->logic_table_names));
 }
 
 void

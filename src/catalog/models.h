@@ -46,6 +46,17 @@ typedef struct Progress
 	int64 last_change_id;
 	bool has_rows;
 	const char *holds;
+	List *unfilled_columns; /* char * */
+	List *logic;			/* char *; see plan/query_change.c */
+	List *logic_digest;
+	List *logic_tables; /* OIDs */
+	List *logic_table_names;
+	List *opaque_inputs; /* models' ids */
+	List *mark_sources;	 /* OIDs */
+	List *source_marks;	 /* these two hold char *; see feed/marks.c */
+	List *mark_witness;
+	int64 revision;	 /* as it was loaded */
+	List *followers; /* pairs of integers; see feed/rewinds.c */
 } Progress;
 
 #define NO_PROGRESS                                                                                \

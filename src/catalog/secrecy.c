@@ -21,7 +21,7 @@
 #include "catalog/statement.h"
 
 /* The update script has the same list. */
-static const char *const tables_with_values[] = {"batch_ledger", "change_log", "progress",
+static const char *const tables_with_values[] = {"batch_ledger", "change_log", "progress", "rewind",
 												 "run_log"};
 
 static HeapTuple

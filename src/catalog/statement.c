@@ -17,7 +17,7 @@
 #include "base/role.h"
 #include "catalog/statement.h"
 
-#define MAX_ARGUMENTS 32
+#define MAX_ARGUMENTS 48
 
 static Oid
 catalog_owner(void)

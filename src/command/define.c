@@ -26,6 +26,8 @@
 #include "model/json.h"
 #include "model/option_rules.h"
 #include "model/settings.h"
+#include "plan/planner.h"
+#include "plan/query_change.h"
 #include "plan/resolve.h"
 #include "plan/strategy.h"
 #include "progress/mark.h"
@@ -328,7 +330,7 @@ target_watermark_column(const Model *model)
 				errhint("Run the model first. A first build always reads everything."));
 
 	target = table_open(model->target, NoLock);
-	column = watermark_find_column(RelationGetDescr(target), options);
+	column = watermark_find_column(RelationGetDescr(target), options->watermark, options);
 	table_close(target, NoLock);
 	return column;
 }
@@ -361,4 +363,30 @@ define_watermark(const char *name, Oid type, NullableDatum value)
 	NewMark mark = {type, value};
 
 	call_run(name, watermark_step, &mark);
+}
+
+static void
+keep_rows_step(Call *call, void *unused)
+{
+	static const RunRequest next_run = {0};
+	const RunPlan *plan;
+	RoleSwitch caller;
+	Model *model;
+
+	PreventCommandIfReadOnly("keeping a model's rows");
+	model = call_open_for_use(call, call_find_model(call, ACCESS_DEFINE, false), ACCESS_DEFINE,
+							  LOCKING_WAIT);
+	plan = plan_enter(model, &next_run, &caller);
+
+	/* Any other model computes all its rows in its next run. */
+	if (plan->mode == RUN_INCREMENTAL && !plan->feed_routine->recomputes)
+		query_change_accept(plan_select_only(plan), &model->progress);
+	settings_leave(caller);
+	catalog_update_progress(model, false);
+}
+
+void
+define_keep_rows(const char *name)
+{
+	call_run(name, keep_rows_step, NULL);
 }

@@ -18,4 +18,7 @@ extern void define_drop(const char *name, bool drop_table, bool if_exists);
 /* "type" may be unknown, with the value a C string. */
 extern void define_watermark(const char *name, Oid type, NullableDatum value);
 
+/* Lets the stored rows count as computed by the model's present query. */
+extern void define_keep_rows(const char *name);
+
 #endif

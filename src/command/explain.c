@@ -6,6 +6,7 @@
 
 #include "utils/builtins.h"
 
+#include "base/list.h"
 #include "base/text.h"
 #include "command/explain.h"
 #include "feed/reading.h"
@@ -121,11 +122,19 @@ explain_pass(Pass *pass, Reading *reading)
 	appendStringInfo(out, "Target: %s\nMode: %s\n", target, plan_mode_name(plan->mode));
 	if (!plan->options->enabled)
 		appendStringInfoString(out, "Enabled: no, so a run does none of this\n");
+	if (plan->feed->refusal.message != NULL)
+		appendStringInfo(out, "Refuses: %s\nHint: %s\n", plan->feed->refusal.message,
+						 plan->feed->refusal.hint);
 	explain_strategy(out, plan);
 	explain_hooks(out, "Pre-hook", hooks_before(plan));
 	explain_hooks(out, "Post-hook", hooks_after(plan, plan->mode == RUN_INCREMENTAL));
 	if (!is_view)
 		appendStringInfo(out, "%s\n", text_join(reading_explain(reading), "\n"));
+	foreach_ptr(const char, name, plan->unfilled_columns)
+		appendStringInfo(
+			out,
+			"Unfilled: column %s is NULL in the rows from before it was added, until a full refresh\n",
+			quote_identifier(name));
 	explain_schema_change(out, plan, reading->job, target);
 	if (!is_view)
 		explain_writer(out, plan);

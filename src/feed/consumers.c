@@ -6,7 +6,6 @@
 
 #include "access/xact.h"
 #include "storage/lmgr.h"
-#include "utils/formatting.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
@@ -57,23 +56,6 @@ consumers_want(const RunPlan *plan, const List *stored, Oid source, List *column
 	return consumer;
 }
 
-static bool
-is_word_character(char c)
-{
-	return isalnum((unsigned char) c) || c == '_' || IS_HIGHBIT_SET(c);
-}
-
-static bool
-has_word(const char *text, const char *word)
-{
-	text = asc_tolower(text, strlen(text));
-	word = asc_tolower(word, strlen(word));
-	for (const char *at = text; (at = strstr(at, word)) != NULL; at++)
-		if ((at == text || !is_word_character(at[-1])) && !is_word_character(at[strlen(word)]))
-			return true;
-	return false;
-}
-
 /*
  * Returns whether to keep a stream that this run did not read, as it may only have taken another
  * branch.  The stream is given up if the model starts over or no longer calls stream(), or if an
@@ -87,7 +69,7 @@ may_read_later(const RunPlan *plan, const Consumer *consumer)
 	return consumer->is_stream && plan->renderer->use.stream && table != NULL &&
 		   !consumers_start_over(plan) &&
 		   (!plan->model->is_edited || plan->feed->consumers == NIL ||
-			plan->request->vars != NULL || has_word(plan->model->query, table));
+			plan->request->vars != NULL || text_has_word(plan->model->query, table));
 }
 
 static void

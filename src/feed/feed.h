@@ -12,24 +12,50 @@
 #include "query/execute.h"
 #include "query/own_max.h"
 
-/* What a run reads of the keys or partitions that its filter lets some rows of through. */
-typedef enum GroupReading
+/* Why the run must not go ahead.  See refusal.h. */
+typedef struct Refusal
 {
-	GROUPS_AS_FILTERED,
-	GROUPS_WHOLE,
-	GROUPS_WITH_REMOVALS, /* also the hidden rows for which delete_when is true */
-} GroupReading;
+	int sqlerrcode;
+	const char *message; /* NULL if it may */
+	const char *detail;
+	const char *hint;
+} Refusal;
 
 /* A feed's part of a plan.  Each kind of feed has a larger struct that starts with this. */
 typedef struct Feed
 {
-	const char *sql;			  /* the template as it rendered */
+	/* What was rendered */
+	const char *sql;
+	bool is_incremental_branch;
+	const char *printed_watermark;
 	const char *lowest_watermark; /* what watermark() prints to let every row through */
-	int steering_column;		  /* a rendered column that it cannot do without, or NO_COLUMN */
-	const char *grouping;  /* stored with the rows, and a change of it needs a full refresh */
-	const char *filter;	   /* an SQL condition on SOURCE_ALIAS, or NULL */
+	bool has_own_filter; /* the template chooses the new rows, by is_incremental() or by reading its
+							target */
+	bool reads_everything; /* in every run */
+
+	/* What that owes to this run; see run_values.h */
+	List *printed_columns; /* names */
+	bool is_narrowed_by_vars;
+	const Select *timeless; /* the same at another time, if that differs */
+
+	/* What is read */
+	const Select *filtered; /* in place of plan->rendered, or NULL */
+	const char *filter;		/* an SQL condition on SOURCE_ALIAS, or NULL */
+	const Select
+		*unfiltered;	/* the same branch, without the bound of a watermark or of dbt's idiom */
+	const Select *full; /* the first-build branch, if it is needed */
+	bool guards_groups;
+	bool reads_removals;
 	const char *read_from; /* for the run's record */
-	GroupReading groups;
+	Refusal refusal;
+
+	/* See following.h */
+	List *followed;
+	List *rewinds;
+	bool follows_anew;
+
+	int steering_column;	  /* a rendered column that it cannot do without, or NO_COLUMN */
+	const char *grouping;	  /* stored with the rows, and a change of it needs a full refresh */
 	const WindowSet *batches; /* if set, this plan reads nothing, and each gets a plan of its own */
 	bool is_partial;		  /* the target will still lack rows that the sources have */
 	List *consumers;		  /* these two hold Consumer */
@@ -48,7 +74,6 @@ typedef struct Reading
 	bool has_foreign_source;
 	Horizon horizon;
 	OwnMax own_max;
-	int64 row_count;
 	void *state; /* the feed's own */
 } Reading;
 
@@ -58,8 +83,9 @@ typedef struct Reading
  */
 typedef struct FeedRoutine
 {
-	Size size;		  /* of its Feed */
-	bool remembers;	  /* how far it has read, which it can take from the target's rows */
+	Size size;		/* of its Feed */
+	bool remembers; /* how far it has read, which it can take from the target's rows */
+	bool has_mark;
 	bool captures;	  /* the changes of its sources */
 	bool has_batches; /* which run/batch_loop.c loads; only the windows feed can have them */
 	bool recomputes;  /* what it reads replaces what is stored, whatever the strategy */

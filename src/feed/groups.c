@@ -1,223 +1,259 @@
 /*
  * groups.c
- *	  Reading whole groups under a watermark.
+ *	  Keeping a filter from having a group of stored rows replaced by a part of itself.
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "base/attempt.h"
 #include "base/list.h"
-#include "base/literals.h"
+#include "base/role.h"
 #include "base/text.h"
+#include "feed/group_set.h"
 #include "feed/groups.h"
 #include "feed/selects.h"
-#include "query/execute.h"
+#include "model/columns.h"
+#include "query/branches.h"
+#include "query/flatten.h"
 #include "query/lineage.h"
-#include "write/key.h"
+#include "query/own_max.h"
+#include "query/unique.h"
+#include "write/write.h"
 
-#define CHANGED_KEYS "incmodel_changed_keys"
-#define OWN_KEY "incmodel_own_key"
+#define FILTERED "incmodel_filtered"
+#define STORED "incmodel_stored"
+#define FULL "incmodel_full"
 
-static char *
-in_target_type(const RowLayout *layout, int index)
+static bool
+is_declared_unique(const RunPlan *plan, const List *key)
 {
-	char *value = sql_column(SOURCE_ALIAS, layout->columns, index);
+	TupleDesc columns = plan->select->columns;
 
-	return layout_type_differs(layout, index)
-			   ? sql_cast(value, TupleDescAttr(layout->columns, index))
-			   : value;
+	foreach_ptr(const DataTest, test, plan->options->declared.tests)
+		if (test->kind == TEST_UNIQUE && test->where == NULL && !test->only_warns &&
+			list_member_int(key, columns_find(columns, test->column)))
+			return true;
+	foreach_ptr(const DeclaredConstraint, constraint, plan->options->declared.constraints)
+	{
+		bool is_covered =
+			constraint->kind == DECLARED_UNIQUE || constraint->kind == DECLARED_PRIMARY_KEY;
+
+		foreach_ptr(const char, name, constraint->columns)
+			is_covered &= list_member_int(key, columns_find(columns, name));
+		if (is_covered)
+			return true;
+	}
+	return false;
 }
 
-/*
- * The key's or the window's columns, in the target's types: it is those that say which rows form a
- * group.
- */
-const char *
-groups_columns(const RunPlan *plan)
+bool
+groups_have_one_row(const RunPlan *plan, const Select *unfiltered)
 {
 	const WritePolicy *policy = &plan->job.policy;
-	List *items = NIL;
+	Select *flat;
 
-	foreach_int(column, policy->scope == SCOPE_WINDOWS ? list_make1_int(policy->window_column)
-													   : policy->key)
-		items = lappend(items, psprintf("%s AS incmodel_key_%d",
-										in_target_type(plan->job.layout, column), column));
-	return text_join(items, ", ");
+	if (policy->key_is_unique)
+		return true;
+	foreach_int(column, policy->key)
+		if (layout_type_differs(plan->job.layout, column))
+			return false;
+	if (policy->scope != SCOPE_KEYS || policy->listed_keys != NIL)
+		return false;
+	flat = flatten_select(unfiltered);
+	return is_declared_unique(plan, policy->key) ||
+		   (flat != NULL &&
+			unique_is_proven(flat->query, selects_rendered_columns(plan, policy->key)));
 }
 
-typedef struct ChangedKeys
+static bool
+combines_rows(const Select *select)
 {
-	Spool *spool;
-	List *columns;
-	List *patterns;
-	MemoryContext context;
-} ChangedKeys;
+	Select *flat = flatten_select(select);
+
+	foreach_ptr(const Occurrence, occurrence, flat != NULL ? slicing_trace(flat->query) : NIL)
+		if (slicing_is_combined(occurrence))
+			return true;
+	return flat == NULL;
+}
+
+bool
+groups_may_be_split(const RunPlan *plan, const Select *filtered, const Select *unfiltered,
+					Snapshot snapshot)
+{
+	const WritePolicy *policy = &plan->job.policy;
+	Grouping grouping = {selects_rendered_columns(plan, group_set_columns_of(policy)),
+						 policy->scope == SCOPE_WINDOWS ? &policy->windows->calendar : NULL,
+						 groups_have_one_row(plan, filtered)};
+
+	if (grouping.has_one_row && !combines_rows(filtered))
+		return false;
+	foreach_int(column, group_set_columns_of(policy))
+		if (layout_type_differs(plan->job.layout, column))
+			return true;
+	return !branches_keep_groups_whole(filtered, unfiltered, &grouping, snapshot);
+}
+
+bool
+groups_builds_on_target(const RunPlan *plan, const Select *select)
+{
+	return own_max_fold(select_copy(select), plan->model->target, InvalidSnapshot).reads_more;
+}
+
+typedef struct GuardPlanning
+{
+	const RunPlan *plan;
+	Feed *feed;
+} GuardPlanning;
 
 static void
-add_changed_key(TupleTableSlot *row, void *state)
+analyze_full_query(void *state)
 {
-	ChangedKeys *keys = state;
-	MemoryContext previous = MemoryContextSwitchTo(keys->context);
+	const GuardPlanning *planning = state;
+	Select *full = selects_unbounded(planning->plan, false);
 
-	spool_put(keys->spool, row);
-	keys->patterns = key_add_pattern(keys->patterns, row, keys->columns);
-	MemoryContextSwitchTo(previous);
-}
-
-/*
- * The model's SELECT without any filter: the template's first-build branch, unless the other one
- * takes more from the target than a max() to filter by.
- */
-static const Select *
-unfiltered_select(const Reading *reading)
-{
-	const RunPlan *plan = reading->plan;
-	Select *incremental;
-
-	if (!plan->renderer->use.watermark && !plan->renderer->use.is_incremental)
-		return plan->rendered;
-	incremental = selects_unbounded(plan, true);
-	(void) own_max_fold(incremental, plan->model->target, reading->horizon.snapshot);
-	if (list_member_oid(lineage_tables(incremental), plan->model->target))
-		return incremental;
-	return selects_unbounded(plan, false);
-}
-
-static const char *
-wanted_rows(const RunPlan *plan)
-{
-	return plan->feed->groups == GROUPS_WITH_REMOVALS
-			   ? select_condition(plan->options->delete_when, "delete_when")
-			   : "true";
-}
-
-/* The query for the wanted rows of the changed keys. */
-static Select *
-groups_select(const RunPlan *plan, const Select *whole, const ChangedKeys *keys)
-{
-	List *parts = NIL;
-	Select *groups;
-
-	foreach_int(pattern, keys->patterns)
-		parts =
-			lappend(parts, psprintf("SELECT %s FROM %s, LATERAL (SELECT %s) AS " OWN_KEY
-									" WHERE %s AND EXISTS (SELECT FROM " CHANGED_KEYS " WHERE %s)",
-									selects_candidate_columns(plan),
-									select_as_subquery(whole, SOURCE_ALIAS), groups_columns(plan),
-									wanted_rows(plan),
-									key_match_sql(keys->spool->desc, keys->columns, pattern,
-												  OWN_KEY, CHANGED_KEYS)));
-	groups = select_analyze(text_join(parts, " UNION ALL "),
-							spool_as_relation(keys->spool, CHANGED_KEYS));
-	selects_check_same_types(groups, plan->select);
-	return groups;
-}
-
-/* The model's rows that satisfy an SQL condition on SOURCE_ALIAS. */
-typedef struct GroupReader
-{
-	const Reading *reading;
-	const Select *whole;
-	RowCallback sink;
-	void *sink_state;
-} GroupReader;
-
-static void
-read_where(const GroupReader *reader, const char *condition)
-{
-	const RunPlan *plan = reader->reading->plan;
-	Select *select = selects_where(selects_candidate_columns(plan), reader->whole,
-								   psprintf("%s AND (%s)", wanted_rows(plan), condition));
-
-	selects_check_same_types(select, plan->select);
-	execute_select(select, reader->reading->horizon.snapshot, true, reader->sink,
-				   reader->sink_state);
-}
-
-static void
-read_chunk(const Chunk *chunk, void *reader)
-{
-	const WriteJob *job = &((GroupReader *) reader)->reading->plan->job;
-	List *values = NIL;
-
-	foreach_int(column, job->policy.key)
-		values = lappend(values, in_target_type(job->layout, column));
-	read_where(reader, literals_match(chunk, sql_first_columns(list_length(values)), values));
-}
-
-/* A query that Citus sends on cannot name the spool. */
-static void
-read_keys_by_value(GroupReader *reader, Spool *keys)
-{
-	Spool *distinct;
-
-	spool_publish(keys, CHANGED_KEYS);
-	distinct = spool_query(keys->desc, "SELECT DISTINCT * FROM " CHANGED_KEYS);
-	spool_unpublish(CHANGED_KEYS);
-	literals_for_each_chunk(distinct, read_chunk, reader);
-	spool_end(distinct);
-}
-
-/* A listed partition is replaced whether or not it has changed, so it must be read. */
-static void
-add_listed_keys(const WritePolicy *policy, ChangedKeys *keys)
-{
-	ListCell *listed;
-	ListCell *column;
-	ListCell *value;
-
-	foreach(listed, policy->listed_keys)
-	{
-		List *items = NIL;
-
-		foreach_int(index, policy->key)
-			forboth(value, (List *) lfirst(listed), column, policy->listed_columns)
-				if (lfirst_int(column) == index)
-					items = lappend(items, lfirst(value));
-		sql_for_each_row(psprintf("SELECT %s", text_join(items, ", ")), add_changed_key, keys);
-	}
-}
-
-static void
-read_keys(const Reading *reading, RowCallback sink, void *sink_state)
-{
-	TupleDesc desc = reading->select->columns;
-	ChangedKeys keys = {spool_begin(desc), sql_first_columns(desc->natts), NIL,
-						CurrentMemoryContext};
-
-	execute_select(reading->select, reading->horizon.snapshot, true, add_changed_key, &keys);
-	add_listed_keys(&reading->plan->job.policy, &keys);
-	if (keys.spool->count > 0)
-	{
-		GroupReader reader = {reading, unfiltered_select(reading), sink, sink_state};
-
-		if (select_is_distributed(reader.whole))
-			read_keys_by_value(&reader, keys.spool);
-		else
-			execute_select(groups_select(reading->plan, reader.whole, &keys),
-						   reading->horizon.snapshot, true, sink, sink_state);
-	}
-	spool_end(keys.spool);
-}
-
-/* The job's windows start out as the listed ones. */
-static void
-read_windows(const Reading *reading, RowCallback sink, void *sink_state)
-{
-	const RunPlan *plan = reading->plan;
-	const WritePolicy *policy = &reading->job->policy;
-
-	execute_select(reading->select, reading->horizon.snapshot, true, window_set_add_row,
-				   policy->windows);
-	if (window_set_list(policy->windows) != NIL)
-		read_where(&(GroupReader){reading, unfiltered_select(reading), sink, sink_state},
-				   window_set_condition(policy->windows,
-										in_target_type(plan->job.layout, policy->window_column)));
+	(void) selects_where(selects_candidate_columns_of(planning->plan, full), full, NULL);
+	planning->feed->full = full;
 }
 
 void
-groups_read(const Reading *reading, RowCallback sink, void *sink_state)
+groups_plan_full_query(const RunPlan *plan, Feed *feed)
 {
-	if (reading->plan->job.policy.scope == SCOPE_WINDOWS)
-		read_windows(reading, sink, sink_state);
-	else
-		read_keys(reading, sink, sink_state);
+	if (feed->full == NULL)
+		(void) attempt_to_learn(analyze_full_query, &(GuardPlanning){plan, feed});
+}
+
+void
+groups_plan_guard(const RunPlan *plan, Feed *feed)
+{
+	const WritePolicy *policy = &plan->job.policy;
+
+	if (plan->mode != RUN_INCREMENTAL || plan->options->as_loaded || policy->scope == SCOPE_NOTHING)
+		return;
+
+	/* A merge that adds to its own totals means just that. */
+	if (groups_have_one_row(plan, plan->rendered) &&
+		(!combines_rows(plan->rendered) || groups_builds_on_target(plan, plan->rendered)))
+		return;
+	groups_plan_full_query(plan, feed);
+	feed->guards_groups = feed->full != NULL;
+}
+
+/* The layout's columns by which a stored row is known again. */
+static List *
+compared_columns(const RunPlan *plan)
+{
+	return list_union_int(
+		list_difference_int(sql_first_columns(plan->select->columns->natts),
+							list_union_int(plan->incomplete_columns,
+										   selects_volatile_columns(plan, VOLATILITY_LIKELY))),
+		group_set_columns_of(&plan->job.policy));
+}
+
+static const char *
+in_target_types(const RunPlan *plan, const List *columns, TupleDesc from)
+{
+	List *values = NIL;
+
+	foreach_int(column, columns)
+		values = lappend(values,
+						 selects_in_type(from, TupleDescAttr(plan->job.layout->columns, column)));
+	return text_join(values, ", ");
+}
+
+/* A select list of a row's group, and then of the row as text. */
+static const char *
+group_and_image(const RunPlan *plan, TupleDesc from)
+{
+	return psprintf("%s, ROW(%s)::pg_catalog.text COLLATE pg_catalog.\"C\" AS incmodel_image",
+					group_set_select_list(plan, group_set_columns_of(&plan->job.policy), from),
+					in_target_types(plan, compared_columns(plan), from));
+}
+
+/* SQL for the stored rows that no filtered row equals. */
+static const char *
+lost_rows(const RunPlan *plan)
+{
+	return psprintf("TABLE " STORED " EXCEPT ALL SELECT %s FROM " FILTERED " AS " SOURCE_ALIAS,
+					group_and_image(plan, plan->select->columns));
+}
+
+/*
+ * SQL for the filtered rows, with the full query's in their place where that has the group.  A
+ * query that builds on its target may know more than the sources still do.  There, the full query
+ * must also have one of the rows that would be lost.
+ */
+static const char *
+mended_rows(const RunPlan *plan, TupleDesc columns)
+{
+	const WritePolicy *policy = &plan->job.policy;
+	const char *names = sql_columns(SOURCE_ALIAS, columns, sql_first_columns(columns->natts));
+	const char *group = in_target_types(plan, group_set_columns_of(policy), columns);
+	const char *decides = "true";
+
+	if (policy->scope == SCOPE_WINDOWS)
+		group = psprintf("pg_catalog.date_trunc('%s', %s)",
+						 options_granularity_name(policy->windows->calendar.unit), group);
+	if (groups_builds_on_target(plan, plan->rendered))
+		decides = psprintf(
+			"ROW(%s)::pg_catalog.text COLLATE pg_catalog.\"C\" IN (SELECT incmodel_image FROM (%s) AS lost)",
+			in_target_types(plan, compared_columns(plan), columns), lost_rows(plan));
+	return psprintf(
+		"SELECT %s FROM (SELECT *, pg_catalog.bool_or(incmodel_decides) OVER (PARTITION BY %s) AS incmodel_is_replaced FROM ("
+		"SELECT *, false AS incmodel_is_full, false AS incmodel_decides FROM " FILTERED
+		" UNION ALL "
+		"SELECT *, true, %s FROM " FULL " AS " SOURCE_ALIAS ") AS " SOURCE_ALIAS
+		") AS " SOURCE_ALIAS " WHERE incmodel_is_full OPERATOR(pg_catalog.=) incmodel_is_replaced",
+		names, group, decides);
+}
+
+/* The full query's rows of the groups that would lose one.  The filtered rows must be published. */
+static Spool *
+read_losing_groups(const Reading *reading, const GroupSet *touched, Spool *stored,
+				   TupleDesc columns)
+{
+	const RunPlan *plan = reading->plan;
+	const Select *target = group_set_target(plan);
+	GroupSet *losing = group_set_create(reading, NIL);
+	Spool *full = spool_begin(columns);
+
+	group_set_read(touched, target, group_and_image(plan, target->columns), NULL,
+				   (RowSink){spool_keep_row, stored});
+	if (stored->count > 0)
+		sql_for_each_row(lost_rows(plan), group_set_add, losing);
+	group_set_read(losing, plan->feed->full, selects_candidate_columns_of(plan, plan->feed->full),
+				   NULL, (RowSink){spool_keep_row, full});
+	group_set_end(losing);
+	return full;
+}
+
+void
+groups_read_guarded(Reading *reading, RowSource produce, RowSink sink)
+{
+	const RunPlan *plan = reading->plan;
+	TupleDesc columns = plan->job.policy.has_removals
+							? sql_with_column(plan->select->columns, "incmodel_removes", BOOLOID)
+							: plan->select->columns;
+	GroupSet *touched = group_set_create(reading, NIL);
+	Spool *filtered = spool_begin(columns);
+	Spool *stored = spool_begin(
+		selects_where(group_and_image(plan, plan->select->columns), plan->select, NULL)->columns);
+	RowSink collector;
+	Spool *full;
+
+	group_set_add_listed(touched);
+	collector = group_set_collect(touched, (RowSink){spool_keep_row, filtered});
+	produce(reading, true, collector.callback, collector.state);
+
+	spool_publish(filtered, FILTERED);
+	spool_publish(stored, STORED);
+	full = read_losing_groups(reading, touched, stored, columns);
+	spool_publish(full, FULL);
+	sql_for_each_row(full->count > 0 ? mended_rows(plan, columns) : "TABLE " FILTERED,
+					 sink.callback, sink.state);
+	spool_withdraw(full, FULL);
+	spool_withdraw(stored, STORED);
+	spool_withdraw(filtered, FILTERED);
+	group_set_end(touched);
 }

@@ -1,19 +1,43 @@
 /*
  * groups.h
- *	  Reading whole groups under a watermark.
+ *	  Keeping a filter from having a group of stored rows replaced by a part of itself.
  *
- * delete+insert and insert_overwrite must not replace a group by its recent part.  So a first query
- * only finds out which groups have changed, and a second reads all rows of those.
+ * A group is a partition, the rows of a delete+insert key, or under merge one row that is computed
+ *from several.
  */
 #ifndef INCMODEL_FEED_GROUPS_H
 #define INCMODEL_FEED_GROUPS_H
 
 #include "feed/feed.h"
+#include "write/cast.h"
+#include "write/write.h"
 
-/* The first query's select list. */
-extern const char *groups_columns(const RunPlan *plan);
+/* Does each key have one row, by the strategy, the query, a test or a constraint? */
+extern bool groups_have_one_row(const RunPlan *plan, const Select *unfiltered);
 
-/* Runs both, and hands the rows of the second to "sink". */
-extern void groups_read(const Reading *reading, RowCallback sink, void *sink_state);
+/*
+ * Could "filtered" return a part of a group of "unfiltered"?  Its subqueries run under the
+ * snapshot.
+ */
+extern bool groups_may_be_split(const RunPlan *plan, const Select *filtered,
+								const Select *unfiltered, Snapshot snapshot);
+
+/* Does it take more from the target than a max() or a min()? */
+extern bool groups_builds_on_target(const RunPlan *plan, const Select *select);
+
+/* Fills in the feed's "full", unless the template's first-build branch no longer works. */
+extern void groups_plan_full_query(const RunPlan *plan, Feed *feed);
+
+/*
+ * For a filter of the model's own: sets the feed's "guards_groups", if that filter could split
+ * them.
+ */
+extern void groups_plan_guard(const RunPlan *plan, Feed *feed);
+
+/*
+ * Passes the rows of "produce" on, but where a group would lose a stored row, gives the full
+ * query's rows of that group instead.
+ */
+extern void groups_read_guarded(Reading *reading, RowSource produce, RowSink sink);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "catalog/batches.h"
 #include "feed/consumers.h"
+#include "feed/following.h"
 #include "feed/kinds.h"
 #include "feed/slices.h"
 #include "feed/stream.h"
@@ -26,6 +27,9 @@ feed_choose(const ModelOptions *options, TemplateUse use, const RunRequest *requ
 		return &stream_feed;
 	if (options->track_changes && !request->only_reads)
 		return &slices_feed;
+	if (use.is_incremental && options->materialized == MATERIALIZED_INCREMENTAL &&
+		!options->track_changes)
+		return &branch_feed;
 	return &whole_feed;
 }
 
@@ -44,6 +48,7 @@ feed_prepare(const RunPlan *plan, Outcome *outcome)
 	outcome->has_captured = true;
 	if (plan->mode != RUN_INCREMENTAL)
 		catalog_delete_batches(plan->model->id, false);
+	following_store(plan);
 	if (plan->feed_routine->prepare != NULL)
 		plan->feed_routine->prepare(plan, outcome);
 }

@@ -69,11 +69,13 @@ reading_begin(const RunPlan *plan, WriteJob *job, Outcome *outcome)
 		reading_reject_self_reference(target);
 	if (job->backfill.columns != NIL)
 	{
-		reading->full_select =
-			selects_where(selects_candidate_columns(plan), selects_unbounded(plan, false), NULL);
-		selects_check_same_types(reading->full_select, plan->select);
-		tables = list_concat_unique_oid(tables, lineage_tables(reading->full_select));
+		Select *full = selects_unbounded(plan, false);
+
+		reading->full_select = selects_where(selects_candidate_columns_of(plan, full), full, NULL);
+		tables = list_concat_unique_oid(tables, lineage_tables(full));
 	}
+	if (plan->feed->full != NULL)
+		tables = list_concat_unique_oid(tables, lineage_tables(plan->feed->full));
 	tables =
 		list_delete_oid(list_concat_unique_oid(tables, plan->renderer->streamed_sources), target);
 
@@ -99,16 +101,19 @@ reading_begin(const RunPlan *plan, WriteJob *job, Outcome *outcome)
 	return reading;
 }
 
+void
+reading_fold(const Reading *reading, Select *select)
+{
+	if (reading->own_max.columns != NIL)
+		(void) own_max_fold(select, reading->outcome->model->target, reading->horizon.snapshot);
+}
+
 List *
 reading_explain(Reading *reading)
 {
 	const RunPlan *plan = reading->plan;
 	List *lines = NIL;
 
-	if (plan->options->watermark != NULL)
-		lines =
-			lappend(lines, psprintf("Watermark: %s",
-									plan->progress.mark != NULL ? plan->progress.mark : "none"));
 	if (reading->own_max.value != NULL)
 		lines = lappend(lines, psprintf("Aggregate over the target: %s", reading->own_max.value));
 	return list_concat(lines, plan->feed_routine->explain(reading));
@@ -121,28 +126,12 @@ reading_open(Reading *reading)
 		reading->plan->feed_routine->open(reading);
 }
 
-typedef struct Counter
-{
-	Reading *reading;
-	RowSink sink;
-} Counter;
-
-static void
-count_row(TupleTableSlot *row, void *state)
-{
-	const Counter *counter = state;
-
-	counter->reading->row_count++;
-	counter->sink.callback(row, counter->sink.state);
-}
-
 void
 reading_rows(void *source, bool parallel, RowCallback sink, void *sink_state)
 {
 	Reading *reading = source;
 
-	reading->plan->feed_routine->read(reading, parallel, count_row,
-									  &(Counter){reading, {sink, sink_state}});
+	reading->plan->feed_routine->read(reading, parallel, sink, sink_state);
 }
 
 void
@@ -153,30 +142,14 @@ reading_all_rows(void *source, bool parallel, RowCallback sink, void *sink_state
 	execute_select(reading->full_select, reading->horizon.snapshot, parallel, sink, sink_state);
 }
 
-static void
-warn_if_max_is_null(const Reading *reading, Warnings *warnings)
-{
-	const OwnMax *own_max = &reading->own_max;
-
-	if (own_max->is_null != NULL && (reading->row_count == 0 || own_max->null_is_compared))
-		warnings_add(
-			warnings,
-			psprintf("%s over the target is NULL, so no row that is compared with it is loaded",
-					 own_max->is_null),
-			"The target is empty, or has only NULLs there. Run "
-			"incmodel_full_refresh, give the subquery a default with coalesce(), or use a "
-			"watermark.");
-}
-
 void
 reading_finish(Reading *reading)
 {
 	const RunPlan *plan = reading->plan;
 
-	warn_if_max_is_null(reading, reading->outcome->warnings);
 	if (plan->feed_routine->finish != NULL)
 		plan->feed_routine->finish(reading);
-	if (!plan->feed->is_partial)
+	if (!plan->feed->is_partial && !plan->feed->is_narrowed_by_vars)
 		advance_horizon(&reading->outcome->model->progress, &reading->horizon, reading->upstreams);
 }
 

@@ -13,6 +13,9 @@
  */
 extern Reading *reading_begin(const RunPlan *plan, WriteJob *job, Outcome *outcome);
 
+/* Puts the values of max() and min() over the target into another statement of the reading. */
+extern void reading_fold(const Reading *reading, Select *select);
+
 /* What it would read, as a list of lines. */
 extern List *reading_explain(Reading *reading);
 

@@ -4,13 +4,20 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
+#include "base/attempt.h"
+#include "base/list.h"
 #include "base/sql.h"
+#include "base/text.h"
 #include "feed/selects.h"
 #include "model/columns.h"
 
 Select *
 selects_render(const RunPlan *plan, Feed *feed, bool is_incremental, const char *watermark)
 {
+	feed->is_incremental_branch = is_incremental;
+	feed->printed_watermark = watermark;
 	feed->sql = render_select(plan->renderer, is_incremental, watermark);
 	return select_analyze(feed->sql, NULL);
 }
@@ -22,41 +29,106 @@ selects_unbounded(const RunPlan *plan, bool is_incremental)
 		render_select(plan->renderer, is_incremental, plan->feed->lowest_watermark), NULL);
 }
 
+typedef struct OtherBranch
+{
+	const RunPlan *plan;
+	const Feed *feed;
+	const char *sql;
+} OtherBranch;
+
+static void
+render_other_branch(void *state)
+{
+	OtherBranch *other = state;
+	Renderer *quiet = render_apart_from_run(other->plan->renderer, true);
+
+	quiet->request.invocation = other->plan->renderer->request.invocation;
+	other->sql =
+		render_select(quiet, !other->feed->is_incremental_branch, other->feed->printed_watermark);
+}
+
+const char *
+selects_other_branch(const RunPlan *plan, const Feed *feed)
+{
+	OtherBranch other = {plan, feed, feed->sql};
+
+	return plan->renderer->use.is_incremental &&
+				   attempt_to_learn(render_other_branch, &other) != NULL
+			   ? ""
+			   : other.sql;
+}
+
+char *
+selects_in_type(TupleDesc from, Form_pg_attribute wanted)
+{
+	int index = columns_find_exact(from, NameStr(wanted->attname));
+	char *value = psprintf(SOURCE_ALIAS ".%s", quote_identifier(NameStr(wanted->attname)));
+	Form_pg_attribute column = index >= 0 ? TupleDescAttr(from, index) : wanted;
+
+	if (column->atttypid == wanted->atttypid && column->atttypmod == wanted->atttypmod &&
+		column->attcollation == wanted->attcollation)
+		return value;
+	return sql_cast(value, wanted);
+}
+
+const char *
+selects_candidate_columns_of(const RunPlan *plan, const Select *from)
+{
+	TupleDesc columns = plan->select->columns;
+	List *items = NIL;
+
+	for (int i = 0; i < columns->natts; i++)
+		items = lappend(items, selects_in_type(from->columns, TupleDescAttr(columns, i)));
+	if (plan->options->delete_when != NULL)
+		items = lappend(items, psprintf("%s IS TRUE", select_condition(plan->options->delete_when,
+																	   "delete_when")));
+	else if (plan->job.policy.has_removals)
+		items = lappend(items, "false");
+	return text_join(items, ", ");
+}
+
 const char *
 selects_candidate_columns(const RunPlan *plan)
 {
-	TupleDesc columns = plan->select->columns;
-	const char *list = sql_columns(SOURCE_ALIAS, columns, sql_first_columns(columns->natts));
-
-	if (plan->options->delete_when == NULL)
-		return plan->job.policy.has_removals ? psprintf("%s, false", list) : list;
-	return psprintf("%s, %s IS TRUE", list,
-					select_condition(plan->options->delete_when, "delete_when"));
+	return selects_candidate_columns_of(plan, plan->rendered);
 }
 
 Select *
 selects_where(const char *columns, const Select *select, const char *condition)
 {
-	return select_analyze(psprintf("SELECT %s FROM %s WHERE %s", columns,
-								   select_as_subquery(select, SOURCE_ALIAS),
-								   condition != NULL ? condition : "true"),
-						  NULL);
+	return select_analyze_around(psprintf("SELECT %s FROM %s WHERE %s", columns,
+										  select_as_subquery(select, SOURCE_ALIAS),
+										  condition != NULL ? condition : "true"),
+								 select, SOURCE_ALIAS, NULL);
 }
 
-void
-selects_check_same_types(const Select *other, const Select *filtered)
+int
+selects_rendered_column(const RunPlan *plan, int column)
 {
-	for (int i = 0; i < filtered->columns->natts; i++)
-	{
-		Form_pg_attribute expected = TupleDescAttr(filtered->columns, i);
-		Form_pg_attribute column = TupleDescAttr(other->columns, i);
+	return plan->left_out == NIL
+			   ? column
+			   : columns_find_exact(plan->rendered->columns,
+									NameStr(TupleDescAttr(plan->select->columns, column)->attname));
+}
 
-		if (column->atttypid != expected->atttypid || column->atttypmod != expected->atttypmod)
-			ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-					errmsg("the type of column \"%s\" depends on the template's branch",
-						   NameStr(expected->attname)),
-					errhint("Cast it to one type in the SELECT."));
-	}
+List *
+selects_rendered_columns(const RunPlan *plan, const List *columns)
+{
+	List *indexes = NIL;
+
+	foreach_int(column, columns)
+		indexes = lappend_int(indexes, selects_rendered_column(plan, column));
+	return indexes;
+}
+
+bool
+selects_adds_any(const RunPlan *plan, const List *columns)
+{
+	foreach_int(column, columns)
+		if (columns_find_exact(plan->target.columns,
+							   NameStr(TupleDescAttr(plan->select->columns, column)->attname)) < 0)
+			return true;
+	return false;
 }
 
 List *
@@ -85,7 +157,10 @@ selects_volatile_columns(const RunPlan *plan, Volatility least)
 	List *columns = NIL;
 
 	for (int i = 0; i < plan->select->columns->natts; i++)
-		if (list_member_int(listed, i) || lineage_of_column(plan->select, i).volatility >= least)
+		if (list_member_int(listed, i) ||
+			text_list_contains(plan->feed->printed_columns,
+							   NameStr(TupleDescAttr(plan->select->columns, i)->attname)) ||
+			lineage_of_column(plan->select, i).volatility >= least)
 			columns = lappend_int(columns, i);
 	return columns;
 }

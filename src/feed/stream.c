@@ -15,6 +15,7 @@
 #include "feed/history.h"
 #include "feed/mirror.h"
 #include "feed/replay.h"
+#include "feed/selects.h"
 #include "feed/stream.h"
 #include "feed/stream_rows.h"
 #include "feed/whole.h"
@@ -235,12 +236,18 @@ close_streams(Reading *reading)
 		stream_rows_close(lfirst(cell));
 }
 
+static Select *
+analyze(const RunPlan *plan, Feed *feed, Progress *progress)
+{
+	return selects_render(plan, feed, plan->mode == RUN_INCREMENTAL, NULL);
+}
+
 const FeedRoutine stream_feed = {
 	.size = sizeof(Feed),
 	.remembers = true,
 	.captures = true,
 	.before_hooks = before_hooks,
-	.analyze = whole_analyze,
+	.analyze = analyze,
 	.plan_writing = plan_writing,
 	.select = whole_select,
 	.survey = survey,

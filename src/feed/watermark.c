@@ -1,36 +1,36 @@
 /*
  * watermark.c
- *	  The feed that reads the rows from a mark on.
+ *	  The feeds that read the rows from a mark on.
+ *
+ * The query is first analysed without its bound.  marks.c then finds the bound, touched.c and
+ *appending.c what else must be read or known for the strategy, and proof.c whether that is enough.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "base/attempt.h"
 #include "base/list.h"
-#include "base/sql.h"
 #include "base/text.h"
+#include "feed/appending.h"
+#include "feed/following.h"
+#include "feed/group_set.h"
+#include "feed/groups.h"
+#include "feed/marks.h"
+#include "feed/proof.h"
 #include "feed/selects.h"
+#include "feed/touched.h"
 #include "feed/watermark.h"
 #include "feed/whole.h"
 #include "model/columns.h"
-#include "progress/advance.h"
 #include "progress/mark.h"
-#include "progress/watermark.h"
-#include "query/unique.h"
-#include "target/changes.h"
-#include "target/types.h"
-#include "write/cast.h"
+#include "query/conditions.h"
+#include "query/flatten.h"
+#include "target/facts.h"
 
-typedef struct WatermarkFeed
-{
-	Feed feed;
-	WatermarkColumn column;
-	NullableDatum bound; /* the lowest value that is read */
-} WatermarkFeed;
-
-/* One try at rendering the SELECT, with watermark() printing a literal of this type. */
+/* One try at rendering the SELECT, with watermark() printing the lowest value of this type. */
 typedef struct Rendering
 {
 	const RunPlan *plan;
@@ -43,13 +43,11 @@ static void
 render_with_type(void *state)
 {
 	Rendering *rendering = state;
-	const RunPlan *plan = rendering->plan;
-	Oid type = rendering->type;
 
-	rendering->select = selects_render(
-		plan, rendering->feed, plan->mode == RUN_INCREMENTAL,
-		OidIsValid(type) ? mark_literal(type, watermark_bound(&plan->progress, type, plan->options))
-						 : NULL);
+	rendering->select =
+		selects_render(rendering->plan, rendering->feed, rendering->plan->mode == RUN_INCREMENTAL,
+					   OidIsValid(rendering->type) ? mark_literal(rendering->type, NO_MARK) : NULL);
+	select_check_columns(rendering->select);
 }
 
 /*
@@ -79,210 +77,324 @@ render_with_any_type(Rendering *rendering)
 	ReThrowError(reported);
 }
 
+/* Also finds the column of option watermark. */
 static Select *
-analyze(const RunPlan *plan, Feed *feed, Progress *progress)
+render_unbounded(const RunPlan *plan, Increment *increment, Progress *progress)
 {
-	WatermarkFeed *own = (WatermarkFeed *) feed;
+	const ModelOptions *options = plan->options;
 	bool places_filter = plan->renderer->use.watermark;
-	Oid stored_type = plan->mode == RUN_INCREMENTAL
-						  ? watermark_reconcile(progress, plan->options, plan->model->target)
-						  : InvalidOid;
-	Rendering rendering = {plan, feed, places_filter ? stored_type : InvalidOid};
+	Oid stored_type =
+		options->watermark != NULL && plan->mode == RUN_INCREMENTAL
+			? watermark_reconcile(progress, options->watermark, options, plan->model->target)
+			: InvalidOid;
+	Rendering rendering = {plan, &increment->feed, places_filter ? stored_type : InvalidOid};
 
 	if (places_filter && !OidIsValid(rendering.type))
 		render_with_any_type(&rendering);
 	else
 		render_with_type(&rendering);
-	select_check_columns(rendering.select);
-
-	own->column = watermark_find_column(rendering.select->columns, plan->options);
-	if (places_filter && rendering.type != own->column.type)
+	if (options->watermark == NULL)
+		return rendering.select;
+	increment->column =
+		watermark_find_column(rendering.select->columns, options->watermark, options);
+	if (places_filter && rendering.type != increment->column.type)
 	{
-		rendering.type = own->column.type;
+		rendering.type = increment->column.type;
 		render_with_type(&rendering);
-		own->column = watermark_find_column(rendering.select->columns, plan->options);
+		increment->column =
+			watermark_find_column(rendering.select->columns, options->watermark, options);
 	}
-	own->bound = watermark_bound(progress, own->column.type, plan->options);
-	feed->steering_column = own->column.index;
-	feed->lowest_watermark = mark_literal(own->column.type, NO_MARK);
+	increment->feed.steering_column = increment->column.index;
+	increment->feed.lowest_watermark = mark_literal(increment->column.type, NO_MARK);
 	return rendering.select;
+}
+
+/*
+ * Reading rows again must be harmless.  It is not for a LIMIT, which could return the same ones for
+ * ever, nor for totals that are appended.
+ */
+static const Idiom *
+find_idiom(const RunPlan *plan, const Select *select, Oid target)
+{
+	const Idiom *idiom = idiom_find(select, target);
+	const char *watermark = plan->options->watermark;
+	Oid type;
+
+	if (idiom == NULL || plan->target.has_foreign_partitions ||
+		(watermark != NULL && columns_find(select->columns, watermark) !=
+								  columns_find_exact(select->columns, idiom->column)))
+		return NULL;
+	foreach_ptr(const Stamp, stamp, idiom->stamps)
+		if (stamp->occurrence->is_limited ||
+			(plan->options->strategy == STRATEGY_APPEND && slicing_is_combined(stamp->occurrence)))
+			return NULL;
+	type = getBaseType(
+		TupleDescAttr(select->columns, columns_find_exact(select->columns, idiom->column))
+			->atttypid);
+	return (mark_is_time(type) || mark_is_number(type)) &&
+				   type == getBaseType(get_atttype(target, get_attnum(target, idiom->column)))
+			   ? idiom
+			   : NULL;
+}
+
+List *
+watermark_aggregated_columns(const RunPlan *plan, Select *incremental, Oid target)
+{
+	if (plan->options->strategy != STRATEGY_APPEND && find_idiom(plan, incremental, target) != NULL)
+		return NIL;
+	return own_max_fold(incremental, target, InvalidSnapshot).columns;
+}
+
+/*
+ * If only one table is read, as beside a calendar from generate_series(), a join may give it the
+ * column.
+ */
+static List *
+stamps_by_join(const List *occurrences, int column)
+{
+	Occurrence *only = list_length(occurrences) == 1 ? linitial(occurrences) : NULL;
+	return only != NULL && slicing_find(only, column) != NULL
+			   ? list_make1(stamps_of_determinant(only, column))
+			   : NIL;
+}
+
+/*
+ * Finds any idiom, and the tables that the column comes from.  Returns whether there is a column.
+ */
+static bool
+trace(const RunPlan *plan, Increment *increment, const Select *select, Oid target)
+{
+	const Idiom *idiom = increment->idiom =
+		OidIsValid(target) ? find_idiom(plan, select, target) : NULL;
+
+	increment->feed.unfiltered = idiom != NULL ? idiom->lifted : select;
+	if (idiom != NULL)
+		increment->column = watermark_find_column(select->columns, idiom->column, plan->options);
+	if (increment->column.name == NULL)
+		return false;
+	increment->flat = idiom != NULL ? idiom->lifted : flatten_select(select);
+	if (increment->flat == NULL)
+		return true;
+	increment->occurrences =
+		idiom != NULL ? idiom->occurrences : slicing_trace(increment->flat->query);
+	increment->stamps =
+		stamps_of_column(increment->occurrences, increment->flat->query, increment->column.index);
+	if (increment->stamps == NIL)
+		increment->stamps = stamps_by_join(increment->occurrences, increment->column.index);
+	return true;
+}
+
+static Node *
+drop_if_vacuous(Query *query, Node *condition, void *unused)
+{
+	return conditions_is_vacuous(condition) ? NULL : condition;
+}
+
+/* Even at its lowest, watermark() keeps out the rows with a NULL there, which a first build has. */
+static const Select *
+without_watermark(const Select *select)
+{
+	Select *lifted = select_copy(select);
+
+	conditions_edit(lifted->query, drop_if_vacuous, NULL);
+	return lifted;
+}
+
+static Select *
+with_bound(const RunPlan *plan, Increment *increment, Select *select)
+{
+	const Idiom *idiom = increment->idiom;
+	Oid target = plan->model->target;
+
+	if (plan->renderer->use.watermark && !increment->bound.isnull)
+	{
+		select = selects_render(plan, &increment->feed, true,
+								mark_literal(increment->column.type, increment->bound));
+		idiom = idiom != NULL ? idiom_find(select, target) : NULL;
+	}
+	return idiom != NULL
+			   ? idiom_with_bound(idiom, select, target, increment->column.type, increment->bound)
+			   : select;
+}
+
+static Select *
+analyze(const RunPlan *plan, Feed *feed, Progress *progress)
+{
+	Increment *increment = (Increment *) feed;
+	Select *select = render_unbounded(plan, increment, progress);
+	const char *other_branch = selects_other_branch(plan, feed);
+	bool is_incremental = plan->mode == RUN_INCREMENTAL;
+
+	feed->has_own_filter = strcmp(other_branch, feed->sql) != 0 ||
+						   list_member_oid(lineage_tables(select), plan->model->target);
+	increment->bound = NO_MARK;
+	if (!trace(plan, increment, select, is_incremental ? plan->model->target : InvalidOid))
+	{
+		feed->reads_everything = !feed->has_own_filter;
+		watermark_reset(progress, NULL, NULL);
+		return select;
+	}
+
+	if (feed->printed_watermark != NULL && strstr(other_branch, feed->printed_watermark) == NULL)
+		feed->unfiltered = without_watermark(feed->unfiltered);
+
+	/* Without a mark of its own yet, the idiom goes on from the rows that it has loaded. */
+	if (plan->options->watermark == NULL)
+		watermark_take_over(progress, increment->column, plan->model->target);
+	if (!feed->has_own_filter && !plan->options->as_loaded)
+		following_plan(plan, feed, increment->stamps, false);
+	marks_plan(plan, increment, progress);
+	return with_bound(plan, increment, select);
 }
 
 static void
 plan_reading(const RunPlan *plan, Feed *feed, Progress *progress)
 {
-	WatermarkFeed *own = (WatermarkFeed *) feed;
+	Increment *increment = (Increment *) feed;
 	const char *column;
 
-	own->column.index = columns_find_exact(plan->select->columns, own->column.name);
-	if (own->bound.isnull)
+	if (increment->column.name == NULL)
 		return;
-	column = sql_column(SOURCE_ALIAS, plan->select->columns, own->column.index);
-	feed->read_from = sql_value_text(own->column.type, own->bound.value);
-	if (!plan->renderer->use.watermark)
+	increment->column.index = columns_find_exact(plan->select->columns, increment->column.name);
+	if (increment->bound.isnull)
+		return;
+	column = sql_column(SOURCE_ALIAS, plan->select->columns, increment->column.index);
+	feed->read_from = sql_value_text(increment->column.type, increment->bound.value);
+	if (plan->options->watermark != NULL && !plan->renderer->use.watermark)
 		feed->filter = psprintf("%s OPERATOR(pg_catalog.>=) %s OR %s IS NULL", column,
-								mark_literal(own->column.type, own->bound), column);
-}
-
-/* Ever longer lists of the columns in which a row that is read again may differ from its copy. */
-static List *
-overlooked_columns(const RunPlan *plan, WatermarkColumn watermark)
-{
-	List *possible = selects_volatile_columns(plan, VOLATILITY_POSSIBLE);
-	List *likely = possible != NIL ? selects_volatile_columns(plan, VOLATILITY_LIKELY) : NIL;
-	List *lists = NIL;
-	ListCell *cell;
-
-	if (list_member_int(likely, watermark.index) &&
-		list_member_int(selects_volatile_columns(plan, VOLATILITY_CERTAIN), watermark.index))
-		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-				errmsg("watermark column \"%s\" is volatile", watermark.name),
-				errdetail("A row that is read again would get a new value, and be appended again."),
-				errhint("Use a column that the source stores, or merge by a unique_key."));
-
-	foreach(cell, list_make4(likely, possible, list_union_int(likely, plan->incomplete_columns),
-							 list_union_int(possible, plan->incomplete_columns)))
-	{
-		List *columns = list_difference_int(lfirst(cell), list_make1_int(watermark.index));
-
-		if (columns != NIL)
-			lists = list_append_unique(lists, columns);
-	}
-	return lists;
-}
-
-/* Append finds the rows that it holds by their watermark, so their old values must still match. */
-static void
-check_column_is_unchanged(const RunPlan *plan, const char *name)
-{
-	foreach_ptr(const ColumnChange, change,
-				plan->mode == RUN_INCREMENTAL ? plan->column_changes : NIL)
-		if (text_equal(change->name, name) &&
-			(change->stored == NULL || !types_fit(change->stored, change->wanted)))
-			ereport(
-				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg(
-					"append cannot tell which rows it holds after a change of watermark column \"%s\"",
-					name),
-				errhint("Use incmodel_full_refresh."));
-}
-
-/* Could the filter let through only some of a key's rows? */
-static bool
-may_split_groups(const RunPlan *plan, const WatermarkFeed *own, const WriteJob *job)
-{
-	const List *key = job->policy.key;
-
-	/* A template may filter anything, such as the rows that are summed into one. */
-	if (plan->mode == RUN_INCREMENTAL &&
-		(plan->renderer->use.watermark || plan->renderer->use.is_incremental))
-		return true;
-	if (own->bound.isnull)
-		return false;
-	if (key == NIL || job->policy.listed_keys != NIL)
-		return true;
-	foreach_int(column, key)
-		if (layout_type_differs(job->layout, column))
-			return true;
-	return !list_member_int(key, own->column.index) && !unique_is_proven(plan->select, key);
+								mark_literal(increment->column.type, increment->bound), column);
 }
 
 static void
 plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
 {
-	const WatermarkFeed *own = (WatermarkFeed *) feed;
-	WritePolicy *policy = &job->policy;
+	Increment *increment = (Increment *) feed;
 
-	if (policy->scope == SCOPE_NOTHING)
+	if (increment->column.name != NULL)
 	{
-		check_column_is_unchanged(plan, own->column.name);
-		policy->reread_by = own->column.index;
-		policy->overlooked = overlooked_columns(plan, own->column);
-		job->indexes.ranges = list_make1_int(job->layout->attnums[policy->reread_by]);
+		if (job->policy.scope == SCOPE_NOTHING)
+			appending_plan(plan, increment, job);
+		touched_plan(plan, increment);
+		proof_check(plan, increment);
 	}
-	else if (policy->key_is_unique)
-		whole_plan_removals(plan, feed, policy->has_removals && may_split_groups(plan, own, job));
-	else if (may_split_groups(plan, own, job))
-		feed->groups = GROUPS_WHOLE;
+
+	/* A row that has moved is looked for in all partitions. */
+	if (job->policy.overwrites && increment->row_key != NIL &&
+		list_intersection_int(increment->row_key, group_set_columns_of(&job->policy)) == NIL)
+		job->indexes.ranges =
+			list_make1_int(job->layout->attnums[linitial_int(increment->row_key)]);
+	whole_plan_writing(plan, feed, job);
 }
 
 static List *
 explain(Reading *reading)
 {
 	const RunPlan *plan = reading->plan;
-	const WatermarkFeed *own = (const WatermarkFeed *) plan->feed;
-	const WritePolicy *policy = &plan->job.policy;
-	List *lines = own->bound.isnull
-					  ? whole_explain(reading)
-					  : list_make1(psprintf("Reads: %s >= %s%s", quote_identifier(own->column.name),
-											plan->feed->read_from,
-											plan->feed->groups != GROUPS_AS_FILTERED
-												? ", then all rows of those keys or partitions"
-												: ""));
+	const Increment *increment = (const Increment *) plan->feed;
+	const char *proof = increment->column.name != NULL ? proof_explain(plan, increment) : NULL;
+	List *lines;
 
-	if (policy->reread_by != NO_COLUMN && policy->overlooked != NIL)
+	if (increment->column.name == NULL)
+		return whole_explain(reading);
+	lines = list_make1(
+		psprintf("Watermark: %s%s", plan->progress.mark != NULL ? plan->progress.mark : "none",
+				 plan->options->watermark == NULL
+					 ? psprintf(", in place of max(%s)", quote_identifier(increment->column.name))
+					 : ""));
+	if (increment->why_rewound != NULL)
+		lines = lappend(lines, psprintf("Repaired: the watermark goes back, because %s",
+										increment->why_rewound));
+	lines = lappend(lines,
+					increment->bound.isnull
+						? "Reads: all that the query returns"
+						: psprintf("Reads: %s >= %s%s", quote_identifier(increment->column.name),
+								   plan->feed->read_from,
+								   list_length(increment->sources) > 1
+									   ? ", or later where a branch of the UNION has a later mark"
+									   : ""));
+	if (proof != NULL)
+		lines = lappend(lines, unconstify(char *, proof));
+	if (plan->feed->is_narrowed_by_vars)
 		lines = lappend(
-			lines, psprintf("Overlooked in a row read again: %s",
-							sql_columns(NULL, plan->select->columns, llast(policy->overlooked))));
-	return lines;
+			lines,
+			"Repaired: the watermark stays, because the call's vars change which rows there are");
+	lines = list_concat(lines, plan->job.policy.reread_by != NO_COLUMN
+								   ? appending_explain(plan, increment)
+								   : touched_explain(plan, increment));
+	return list_concat(lines, whole_explain_repairs(reading));
+}
+
+typedef struct Preview
+{
+	const Reading *reading;
+	Increment *increment;
+} Preview;
+
+/* A build from nothing has no filter, but must leave a mark for the idiom in the other branch. */
+static void
+preview_idiom(void *state)
+{
+	Preview *preview = state;
+	const RunPlan *plan = preview->reading->plan;
+	Increment *next = palloc0(sizeof(Increment));
+
+	if (!trace(plan, next, selects_unbounded(plan, true), preview->reading->job->target))
+		return;
+	next->column.index = columns_find_exact(plan->select->columns, next->column.name);
+	if (next->column.index < 0 ||
+		getBaseType(TupleDescAttr(plan->select->columns, next->column.index)->atttypid) !=
+			next->column.type)
+		return;
+	marks_plan(plan, next, &preview->reading->outcome->model->progress);
+	preview->increment = next;
 }
 
 static void
-begin_advance(Reading *reading)
+begin_marking(Reading *reading)
 {
 	const RunPlan *plan = reading->plan;
+	const Increment *increment = (const Increment *) plan->feed;
+	Preview preview = {reading};
 
-	reading->state = advance_begin(&reading->outcome->model->progress,
-								   ((const WatermarkFeed *) plan->feed)->column, plan->select,
-								   &reading->horizon, reading->upstreams);
-}
-
-typedef struct Observer
-{
-	Advance *advance;
-	RowSink sink;
-} Observer;
-
-static void
-observe_row(TupleTableSlot *row, void *state)
-{
-	const Observer *observer = state;
-
-	advance_observe(observer->advance, row);
-	observer->sink.callback(row, observer->sink.state);
+	if (increment->column.name == NULL && plan->mode != RUN_INCREMENTAL &&
+		plan->feed->has_own_filter && !plan->request->only_reads &&
+		attempt_to_learn(preview_idiom, &preview) == NULL && preview.increment != NULL)
+		increment = preview.increment;
+	if (increment->column.name != NULL && !plan->feed->is_narrowed_by_vars &&
+		!plan->request->only_reads)
+		reading->state = marks_begin(reading, increment);
 }
 
 static void
 read_rows(Reading *reading, bool parallel, RowCallback sink, void *sink_state)
 {
-	whole_read(reading, parallel, observe_row, &(Observer){reading->state, {sink, sink_state}});
+	RowSink next = {sink, sink_state};
+
+	whole_read_by(reading, touched_read, parallel,
+				  reading->state != NULL ? marks_watch(reading->state, next) : next);
 }
 
 static void
 finish(Reading *reading)
 {
 	const RunPlan *plan = reading->plan;
-	Warnings *warnings = reading->outcome->warnings;
 
 	/* This is said when the target is built, and not at every run. */
-	if (reading->has_foreign_source && plan->options->lookback == NULL &&
+	if (reading->has_foreign_source && plan->options->watermark != NULL &&
+		plan->options->lookback == NULL &&
 		(plan->mode != RUN_INCREMENTAL || plan->progress.adopted))
-		warnings_add(warnings,
-					 "the watermark cannot wait for transactions that are open on another server",
-					 "Set a lookback longer than the foreign source's longest transaction, or of 0 "
-					 "if its rows commit in order.");
-	advance_finish(reading->state, warnings);
+		warnings_add(
+			reading->outcome->warnings,
+			"the watermark cannot wait for transactions that are open on another server",
+			"Set a lookback longer than the foreign source's longest transaction, or of 0 if its rows commit in order.");
+	if (reading->state != NULL)
+		marks_finish(reading->state);
 }
 
-const FeedRoutine watermark_feed = {
-	.size = sizeof(WatermarkFeed),
-	.remembers = true,
-	.analyze = analyze,
-	.plan_reading = plan_reading,
-	.plan_writing = plan_writing,
-	.select = whole_select,
-	.explain = explain,
-	.open = begin_advance,
-	.read = read_rows,
-	.finish = finish,
-};
+#define ROUTINES                                                                                   \
+	.size = sizeof(Increment), .has_mark = true, .analyze = analyze, .plan_reading = plan_reading, \
+	.plan_writing = plan_writing, .select = whole_select, .explain = explain,                      \
+	.open = begin_marking, .read = read_rows, .finish = finish
+
+const FeedRoutine watermark_feed = {ROUTINES, .remembers = true};
+const FeedRoutine branch_feed = {ROUTINES};

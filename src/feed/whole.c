@@ -2,72 +2,140 @@
  * whole.c
  *	  The feed that reads all that the model's SELECT returns.
  *
- * It serves table and view models, and incremental ones that filter by themselves or not at all.
+ * It serves table and view models, and incremental ones without a filter.
  */
 #include "postgres.h"
 
+#include "base/list.h"
+#include "base/text.h"
+#include "feed/group_set.h"
 #include "feed/groups.h"
 #include "feed/selects.h"
 #include "feed/whole.h"
+#include "query/lineage.h"
 
-Select *
-whole_analyze(const RunPlan *plan, Feed *feed, Progress *progress)
+static Select *
+analyze(const RunPlan *plan, Feed *feed, Progress *progress)
 {
-	return selects_render(plan, feed, plan->mode == RUN_INCREMENTAL, NULL);
+	Select *select = selects_render(plan, feed, plan->mode == RUN_INCREMENTAL, NULL);
+
+	feed->has_own_filter = plan->options->materialized == MATERIALIZED_INCREMENTAL &&
+						   list_member_oid(lineage_tables(select), plan->model->target);
+	feed->reads_everything = !feed->has_own_filter;
+	feed->unfiltered = select;
+	return select;
 }
 
 void
-whole_plan_removals(const RunPlan *plan, Feed *feed, bool is_filtered)
+whole_plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
 {
-	is_filtered |= plan->mode == RUN_INCREMENTAL && plan->renderer->use.is_incremental;
-	if (is_filtered && plan->options->latest_by != NULL && plan->options->delete_when != NULL)
-		feed->groups = GROUPS_WITH_REMOVALS;
+	const ModelOptions *options = plan->options;
+	bool has_other_branch = feed->has_own_filter && plan->renderer->use.is_incremental;
+
+	if (plan->mode != RUN_INCREMENTAL)
+		return;
+	if (has_other_branch)
+		groups_plan_guard(plan, feed);
+
+	/*
+	 * Once a key is deleted, the target has no version with which to reject an older row that
+	 * arrives late.  So a run that filters the rows also reads the removals of each key that it
+	 * meets.
+	 */
+	feed->reads_removals = options->latest_by != NULL && options->delete_when != NULL &&
+						   (has_other_branch || feed->read_from != NULL);
+	if (feed->reads_removals && has_other_branch && !groups_builds_on_target(plan, plan->rendered))
+		groups_plan_full_query(plan, feed);
+
+	/* Only a model that says so means to append the same rows again. */
+	job->policy.refuses_held_rows =
+		job->policy.scope == SCOPE_NOTHING && feed->reads_everything &&
+		(options->infers_strategy ||
+		 text_list_contains(options->defaulted, "incremental_strategy"));
 }
 
-static void
-plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
+Select *
+whole_filtered(const RunPlan *plan, const char *select_list)
 {
-	whole_plan_removals(plan, feed, false);
+	return selects_where(select_list,
+						 plan->feed->filtered != NULL ? plan->feed->filtered : plan->rendered,
+						 plan->feed->filter);
 }
 
 Select *
 whole_select(const RunPlan *plan)
 {
-	const Feed *feed = plan->feed;
-
-	if (feed->groups != GROUPS_AS_FILTERED)
-		return selects_where(groups_columns(plan), plan->rendered, feed->filter);
-	if (feed->filter == NULL && !plan->job.policy.has_removals)
+	if (plan->feed->filter == NULL && plan->feed->filtered == NULL &&
+		!plan->job.policy.has_removals)
 		return plan->select;
-	return selects_where(selects_candidate_columns(plan), plan->rendered, feed->filter);
+	return whole_filtered(plan, selects_candidate_columns(plan));
+}
+
+static bool
+needs_guard(const Reading *reading)
+{
+	const Feed *feed = reading->plan->feed;
+
+	return feed->guards_groups && groups_may_be_split(reading->plan, feed->unfiltered, feed->full,
+													  reading->horizon.snapshot);
+}
+
+List *
+whole_explain_repairs(Reading *reading)
+{
+	List *lines =
+		needs_guard(reading)
+			? list_make1("Repaired: a group that would lose a row is read from the full query")
+			: NIL;
+
+	return reading->plan->feed->reads_removals
+			   ? lappend(lines, "Repaired: the removals of each key that is read are read too")
+			   : lines;
 }
 
 List *
 whole_explain(Reading *reading)
 {
-	return list_make1("Reads: all that the query returns");
+	return lcons("Reads: all that the query returns", whole_explain_repairs(reading));
+}
+
+void
+whole_read_filtered(void *source, bool parallel, RowCallback sink, void *sink_state)
+{
+	const Reading *reading = source;
+
+	execute_select(reading->select, reading->horizon.snapshot, parallel, sink, sink_state);
+}
+
+void
+whole_read_by(Reading *reading, RowSource produce, bool parallel, RowSink sink)
+{
+	const RunPlan *plan = reading->plan;
+	const Select *whole = plan->feed->full != NULL ? plan->feed->full : plan->feed->unfiltered;
+	GroupSet *keys = plan->feed->reads_removals ? group_set_create(reading, NIL) : NULL;
+	RowSink first = keys != NULL ? group_set_collect(keys, sink) : sink;
+
+	if (needs_guard(reading))
+		groups_read_guarded(reading, produce, first);
+	else
+		produce(reading, parallel, first.callback, first.state);
+	if (keys == NULL)
+		return;
+	group_set_read(keys, whole, selects_candidate_columns_of(plan, whole),
+				   select_condition(plan->options->delete_when, "delete_when"), sink);
+	group_set_end(keys);
 }
 
 void
 whole_read(Reading *reading, bool parallel, RowCallback sink, void *sink_state)
 {
-	const RunPlan *plan = reading->plan;
-	Snapshot snapshot = reading->horizon.snapshot;
-
-	if (plan->feed->groups == GROUPS_AS_FILTERED)
-		execute_select(reading->select, snapshot, parallel, sink, sink_state);
-	else
-		groups_read(reading, sink, sink_state);
-	if (plan->feed->groups == GROUPS_WITH_REMOVALS)
-		execute_select(
-			selects_where(selects_candidate_columns(plan), plan->rendered, plan->feed->filter),
-			snapshot, parallel, sink, sink_state);
+	whole_read_by(reading, whole_read_filtered, parallel, (RowSink){sink, sink_state});
 }
 
 const FeedRoutine whole_feed = {
 	.size = sizeof(Feed),
-	.analyze = whole_analyze,
-	.plan_writing = plan_writing,
+	.analyze = analyze,
+	.plan_writing = whole_plan_writing,
 	.select = whole_select,
 	.explain = whole_explain,
 	.read = whole_read,

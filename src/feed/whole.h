@@ -6,20 +6,23 @@
 #define INCMODEL_FEED_WHOLE_H
 
 #include "feed/feed.h"
+#include "write/cast.h"
+#include "write/write.h"
 
 extern const FeedRoutine whole_feed;
 
-/* Its routines, which the other feeds build on.  They honour the Feed's filter and groups. */
-extern Select *whole_analyze(const RunPlan *plan, Feed *feed, Progress *progress);
+/* Its routines, which the other feeds build on.  They honour the Feed's filter. */
+extern void whole_plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job);
 extern Select *whole_select(const RunPlan *plan);
 extern List *whole_explain(Reading *reading);
+extern List *whole_explain_repairs(Reading *reading);
 extern void whole_read(Reading *reading, bool parallel, RowCallback sink, void *sink_state);
 
-/*
- * Once a key is deleted, the target has no version with which to reject an older row that arrives
- * late.  So if the rows are filtered, this makes the run also read the removals of each changed
- * key.
- */
-extern void whole_plan_removals(const RunPlan *plan, Feed *feed, bool is_filtered);
+/* The filtered query, with another select list. */
+extern Select *whole_filtered(const RunPlan *plan, const char *select_list);
+
+/* whole_read() is whole_read_by() with this RowSource, which executes the reading's statement. */
+extern void whole_read_filtered(void *reading, bool parallel, RowCallback sink, void *sink_state);
+extern void whole_read_by(Reading *reading, RowSource produce, bool parallel, RowSink sink);
 
 #endif

@@ -18,7 +18,11 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "catalog/batches.h"
+#include "feed/following.h"
+#include "feed/narrowing.h"
 #include "feed/selects.h"
+#include "feed/window_inputs.h"
+#include "feed/window_keys.h"
 #include "feed/windows.h"
 #include "model/columns.h"
 #include "progress/ledger.h"
@@ -26,6 +30,7 @@
 #include "query/execute.h"
 #include "target/table.h"
 #include "write/cast.h"
+#include "write/key.h"
 
 #define DEFAULT_LOOKBACK 1
 
@@ -36,7 +41,9 @@ typedef struct WindowsFeed
 	int column;	  /* the event time, in plan->select */
 	List *inputs; /* TimedInput */
 	bool is_emptied;
-	Window adopted; /* counts as done */
+	Window adopted;		 /* counts as done */
+	WindowSet *reopened; /* for what an upstream has written since they were done */
+	bool reads_at_once;	 /* for a comparison with the query as it is written */
 } WindowsFeed;
 
 typedef struct WindowsReading
@@ -233,70 +240,31 @@ choose_windows(const RunPlan *plan, WindowsFeed *own, Progress *progress)
 		plan_unbounded(plan, progress, now);
 }
 
-/* NULL for an ephemeral model that this branch of the template has not come to read. */
-static TupleDesc
-columns_of_input(const RunPlan *plan, const DeclaredInput *input)
-{
-	if (input->with_query == NULL)
-		return sql_table_columns(input->relation);
-	foreach_ptr(const CommonTableExpr, query, plan->rendered->analyzed->cteList)
-		if (text_equal(query->ctename, input->with_query))
-			return ExecCleanTypeFromTL(castNode(Query, query->ctequery)->targetList);
-	return NULL;
-}
-
-static List *
-timed_inputs(const RunPlan *plan)
-{
-	List *inputs = NIL;
-
-	foreach_ptr(const DeclaredInput, declared, plan->renderer->declared_inputs)
-	{
-		TupleDesc columns = columns_of_input(plan, declared);
-		int index;
-		TimedInput *input = palloc(sizeof(TimedInput));
-
-		if (columns == NULL)
-			continue;
-		index = columns_find(columns, declared->event_time);
-		if (index < 0)
-			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-					errmsg("input %s has no event_time column \"%s\"",
-						   declared->with_query != NULL ? declared->with_query
-														: sql_relation_name(declared->relation),
-						   declared->event_time),
-					errhint("Correct the event_time of that model or source."));
-		*input =
-			(TimedInput){declared->relation, declared->with_query, TupleDescAttr(columns, index),
-						 calendar_of_column(TupleDescAttr(columns, index),
-											plan->options->batch_size, "an input's event_time")};
-		inputs = lappend(inputs, input);
-	}
-	return inputs;
-}
-
+/* Only where the upstream still has rows: a window that it has let go of stays as it is. */
 static void
-report_null_inputs(const RunPlan *plan, Warnings *warnings)
+reopen_windows(const RunPlan *plan, WindowsFeed *own)
 {
-	foreach_ptr(const TimedInput, input, feed_of(plan)->inputs)
-	{
-		const char *name = input->with_query != NULL ? sql_always_quoted(input->with_query)
-													 : sql_relation_name(input->relation);
-		const char *column = quote_identifier(NameStr(input->column->attname));
-		const char *count = sql_first_value(
-			psprintf("SELECT pg_catalog.count(*) FROM %s WHERE %s IS NULL",
-					 input->with_query != NULL
-						 ? psprintf("(%s) AS input", render_relation_rows(plan->renderer, name))
-						 : name,
-					 column));
+	Calendar calendar = own->due->calendar;
+	Timestamp end =
+		calendar_window(calendar, calendar_from_instant(calendar, GetCurrentTimestamp())).end;
+	Timestamp start = plan->options->begin != NULL
+						  ? calendar_window(calendar, parse_time(calendar, TEXTOID,
+																 plan->options->begin, "begin"))
+								.start
+						  : DT_NOBEGIN + 1;
+	WindowSet *written = window_set_create(calendar);
 
-		if (strcmp(count, "0") != 0)
-			warnings_add(
-				warnings,
-				psprintf("rows of %s with a NULL %s belong to no batch, and are left out: %s", name,
-						 column, count),
-				"Give them an event time, or filter them out of the input.");
-	}
+	foreach_ptr(const Following, following, own->feed.followed)
+		if (following_has_news(following) && !following->stamp->occurrence->is_hidden)
+			following_scan(following, calendar.type, window_set_add_row, written);
+		else if (following_has_news(following))
+			foreach_ptr(const LedgerEntry, entry, valid_entries(plan))
+				ledger_add_range(written, entry->window);
+	foreach_ptr(const WindowCount, member, written->members)
+		if (member->window.start >= start && member->window.start < end)
+			ledger_add_range(own->reopened, member->window);
+	foreach_ptr(const WindowCount, member, own->feed.is_partial ? NIL : own->reopened->members)
+		ledger_add_range(own->due, member->window);
 }
 
 /* A rebuilt table that declares no event time is a lookup, which may rightly be old. */
@@ -337,18 +305,61 @@ windows_record(const RunPlan *plan, Window window, TimestampTz horizon)
 		calendar_to_instant(calendar, window.end) <= horizon ? BATCH_DONE : BATCH_OPEN, NULL);
 }
 
-/* Rows with no event time come along, to be counted. */
-static Select *
-window_select(const RunPlan *plan, Window window)
+/* The template with model.batch set to the window. */
+static const Select *
+rendered_for(const RunPlan *plan, const Window *window)
 {
-	InputFilter filter = {feed_of(plan)->inputs, feed_of(plan)->due->calendar, window};
+	Renderer *renderer = palloc(sizeof(Renderer));
+
+	if (!plan->renderer->use.batch || plan->request->batch != NULL)
+		return plan->rendered;
+	*renderer = *plan->renderer;
+	renderer->request.batch = window;
+	renderer->messages = NULL;
+	return select_analyze(render_select(renderer, plan->feed->is_incremental_branch, NULL), NULL);
+}
+
+/* Rows with no event time come along, to be found.  Adds the filtered tables to any "filtered". */
+static Select *
+window_select(const RunPlan *plan, Window window, List **filtered)
+{
+	const WindowsFeed *own = feed_of(plan);
+	InputFilter filter = {own->inputs, own->due->calendar, window};
+	const char *column = sql_column(SOURCE_ALIAS, plan->select->columns, own->column);
+	const char *condition =
+		psprintf("%s OR %s IS NULL", calendar_condition(filter.calendar, column, window), column);
+	WindowSet *windows = window_set_create(filter.calendar);
+
+	if (plan->options->as_loaded)
+		return select_analyze_filtered(
+			psprintf("SELECT %s FROM %s WHERE %s", selects_candidate_columns(plan),
+					 select_as_subquery(rendered_for(plan, &window), SOURCE_ALIAS), condition),
+			&filter, select_is_distributed(plan->rendered));
+	window_set_add_window(windows, window);
+	return selects_where(selects_candidate_columns(plan),
+						 narrowing_to_windows(plan->rendered,
+											  TupleDescAttr(plan->select->columns, own->column),
+											  windows, filtered),
+						 condition);
+}
+
+/* Only option begin leaves rows out. */
+static Select *
+whole_query(const RunPlan *plan)
+{
+	Calendar calendar = feed_of(plan)->due->calendar;
 	const char *column = sql_column(SOURCE_ALIAS, plan->select->columns, feed_of(plan)->column);
 
-	return select_analyze_filtered(
-		psprintf("SELECT %s FROM %s WHERE %s OR %s IS NULL", selects_candidate_columns(plan),
-				 select_as_subquery(plan->rendered, SOURCE_ALIAS),
-				 calendar_condition(filter.calendar, column, window), column),
-		&filter, select_is_distributed(plan->rendered));
+	return selects_where(
+		selects_candidate_columns(plan), plan->rendered,
+		plan->options->begin == NULL
+			? NULL
+			: psprintf(
+				  "(%s OPERATOR(pg_catalog.<) %s) IS NOT TRUE", column,
+				  calendar_literal(
+					  calendar, calendar_window(calendar, parse_time(calendar, TEXTOID,
+																	 plan->options->begin, "begin"))
+									.start)));
 }
 
 bool
@@ -368,8 +379,14 @@ analyze(const RunPlan *plan, Feed *feed, Progress *progress)
 		!list_member_oid(lineage_tables(select), plan->model->target))
 		select = selects_render(plan, feed, false, NULL);
 	select_check_columns(select);
+	feed->has_own_filter = list_member_oid(lineage_tables(select), plan->model->target);
 	feed->steering_column =
 		columns_resolve(select->columns, plan->options->event_time, "event_time");
+	((WindowsFeed *) feed)->inputs = window_inputs_declared(plan, select);
+	if (!plan->options->as_loaded && plan->request->batch == NULL && !plan->request->only_reads)
+		following_plan(plan, feed,
+					   window_inputs_check(plan, feed, select, ((WindowsFeed *) feed)->inputs),
+					   true);
 	feed->grouping = psprintf("event_time %s in timezone %s",
 							  sql_column(NULL, select->columns, feed->steering_column),
 							  GetConfigOption("TimeZone", false, false));
@@ -389,12 +406,15 @@ plan_reading(const RunPlan *plan, Feed *feed, Progress *progress)
 	(void) calendar_of_column(column, options->batch_size, "event_time");
 	column = TupleDescAttr(plan->table, columns_find_exact(plan->table, NameStr(column->attname)));
 	own->due = window_set_create(calendar_of_column(column, options->batch_size, "event_time"));
-	own->inputs = timed_inputs(plan);
+	own->reopened = window_set_create(own->due->calendar);
+	own->reads_at_once = plan->request->only_reads && !options->as_loaded;
 
 	if (plan->request->batch != NULL)
 		window_set_add_window(own->due, *plan->request->batch);
-	else
+	else if (!own->reads_at_once)
 		choose_windows(plan, own, progress);
+	if (plan->mode == RUN_INCREMENTAL && feed->followed != NIL)
+		reopen_windows(plan, own);
 
 	/* A rebuild reads all its windows in one pass, so that readers never see a part of it. */
 	if (plan->request->batch == NULL && !plan->request->full_refresh &&
@@ -429,7 +449,8 @@ prepare(const RunPlan *plan, Outcome *outcome)
 	ledger_add_range(adopted, own->adopted);
 	foreach_ptr(WindowCount, entry, adopted->members)
 		windows_record(plan, entry->window, DT_NOEND);
-	report_null_inputs(plan, outcome->warnings);
+	foreach_ptr(WindowCount, entry, own->reopened->members)
+		windows_record(plan, entry->window, DT_NOBEGIN);
 }
 
 static Select *
@@ -437,7 +458,10 @@ first_select(const RunPlan *plan)
 {
 	const List *due = feed_of(plan)->due->members;
 
-	return due != NIL ? window_select(plan, ((WindowCount *) linitial(due))->window) : plan->select;
+	if (feed_of(plan)->reads_at_once)
+		return whole_query(plan);
+	return due != NIL ? window_select(plan, ((WindowCount *) linitial(due))->window, NULL)
+					  : plan->select;
 }
 
 /*
@@ -483,7 +507,23 @@ explain(Reading *reading)
 							  calendar_format(own->due->calendar,
 											  ((WindowCount *) llast(due))->window.end)));
 
-	foreach_ptr(const TimedInput, input, own->inputs)
+	List *filtered = NIL;
+
+	if (own->reopened->members != NIL)
+		lines = lappend(
+			lines,
+			psprintf("Repaired: windows that an upstream model has written to are loaded again: %d",
+					 list_length(own->reopened->members)));
+	if (reading->plan->options->as_loaded)
+		lines = lappend(lines, "Proved: nothing, because of as_loaded");
+	else if (own->feed.refusal.message == NULL)
+		lines = lappend(lines,
+						"Proved: each batch has the rows that the whole query has in its window");
+	if (due != NIL)
+		(void) window_select(reading->plan, ((WindowCount *) linitial(due))->window, &filtered);
+	foreach_oid(table, filtered)
+		lines = lappend(lines, psprintf("Filtered input: %s", sql_relation_name(table)));
+	foreach_ptr(const TimedInput, input, reading->plan->options->as_loaded ? own->inputs : NIL)
 		lines = lappend(lines,
 						psprintf("Filtered input: %s", input->with_query != NULL
 														   ? input->with_query
@@ -495,6 +535,7 @@ typedef struct Sieve
 {
 	int column;
 	RowSink sink;
+	bool leaves_out;
 	int64 timeless_rows;
 } Sieve;
 
@@ -503,29 +544,52 @@ pass_timed_row(TupleTableSlot *row, void *state)
 {
 	Sieve *sieve = state;
 
-	if (slot_attisnull(row, sieve->column + 1))
+	if (!slot_attisnull(row, sieve->column + 1))
+		sieve->sink.callback(row, sieve->sink.state);
+	else if (sieve->leaves_out)
 		sieve->timeless_rows++;
 	else
-		sieve->sink.callback(row, sieve->sink.state);
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("a row has a NULL event_time, and so belongs to no batch"),
+				errdetail("The row is %s.",
+						  key_describe(row, sql_first_columns(row->tts_tupleDescriptor->natts))),
+				errhint("Give such rows an event time, or filter them out in the SELECT."));
+}
+
+static void
+read_window(Reading *reading, const Select *select, Window window, bool parallel, RowSink sink)
+{
+	const RunPlan *plan = reading->plan;
+	WindowsReading *state = reading->state;
+	int column = feed_of(plan)->column;
+	GroupSet *keys = window_keys_need_check(plan, column)
+						 ? group_set_create(reading, plan->job.policy.key)
+						 : NULL;
+	Sieve sieve = {column, keys != NULL ? group_set_collect(keys, sink) : sink,
+				   plan->options->as_loaded};
+
+	execute_select(select, reading->horizon.snapshot, parallel, pass_timed_row, &sieve);
+	state->timeless_rows = Max(state->timeless_rows, sieve.timeless_rows);
+	if (keys != NULL)
+		window_keys_check(keys, column, window);
 }
 
 static void
 read_rows(Reading *reading, bool parallel, RowCallback sink, void *sink_state)
 {
 	const RunPlan *plan = reading->plan;
-	WindowsReading *state = reading->state;
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "incmodel window", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext previous = MemoryContextSwitchTo(context);
 
+	if (feed_of(plan)->reads_at_once)
+		execute_select(reading->select, reading->horizon.snapshot, parallel, sink, sink_state);
 	foreach_ptr(WindowCount, entry, windows_read(plan))
 	{
-		Select *select = foreach_current_index(entry) == 0 ? reading->select
-														   : window_select(plan, entry->window);
-		Sieve sieve = {feed_of(plan)->column, {sink, sink_state}};
-
-		execute_select(select, reading->horizon.snapshot, parallel, pass_timed_row, &sieve);
-		state->timeless_rows = Max(state->timeless_rows, sieve.timeless_rows);
+		read_window(reading,
+					foreach_current_index(entry) == 0 ? reading->select
+													  : window_select(plan, entry->window, NULL),
+					entry->window, parallel, (RowSink){sink, sink_state});
 		MemoryContextReset(context);
 	}
 	MemoryContextSwitchTo(previous);
@@ -551,8 +615,10 @@ finish(Reading *reading)
 		horizon = GetCurrentTransactionStartTimestamp();
 	foreach_ptr(WindowCount, entry, windows_read(reading->plan))
 		windows_record(reading->plan, entry->window,
-					   bms_is_member(foreach_current_index(entry), state->awaiting) ? DT_NOBEGIN
-																					: horizon);
+					   bms_is_member(foreach_current_index(entry), state->awaiting) ||
+							   reading->plan->feed->is_narrowed_by_vars
+						   ? DT_NOBEGIN
+						   : horizon);
 }
 
 const FeedRoutine windows_feed = {

@@ -66,6 +66,10 @@ check_consistency(const ModelOptions *options, TemplateUse use, List **found)
 		rules_contradict(found, "on_schema_change",
 						 "on_schema_change 'full_refresh' contradicts full_refresh=false",
 						 "Remove one of them.");
+	if (options->on_query_change == ON_QUERY_CHANGE_FULL_REFRESH && !options->allow_full_refresh)
+		rules_contradict(found, "on_query_change",
+						 "on_query_change 'full_refresh' contradicts full_refresh=false",
+						 "Remove one of them.");
 	if (options->materialized == MATERIALIZED_VIEW && options->declared.constraints != NIL)
 		rules_contradict(found, "constraints columns materialized",
 						 "a view cannot have constraints",
@@ -77,7 +81,7 @@ check_consistency(const ModelOptions *options, TemplateUse use, List **found)
 }
 
 static void
-check_slicing(const ModelOptions *options, List **found)
+check_grouping(const ModelOptions *options, List **found)
 {
 	bool is_partitioned = options->partition_columns != NIL || options->partition_field != NULL;
 
@@ -151,6 +155,7 @@ check_tracking(const ModelOptions *options, TemplateUse use, List **found)
 		bool is_given;
 	} filters[] = {
 		{"watermark", options->watermark != NULL},
+		{"as_loaded", options->as_loaded},
 		{"latest_by", options->latest_by != NULL},
 		{"delete_when", options->delete_when != NULL},
 		{"merge_update_columns", options->merge_update_columns != NIL},
@@ -208,7 +213,7 @@ rules_check(const ModelOptions *options, TemplateUse use)
 	if (use.stream)
 		check_stream(options, &found);
 	check_consistency(options, use, &found);
-	check_slicing(options, &found);
+	check_grouping(options, &found);
 	check_storage(options, &found);
 	return found;
 }

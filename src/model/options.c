@@ -86,6 +86,13 @@ static const Choice schema_change_modes[] = {
 	{NULL},
 };
 
+static const Choice query_change_modes[] = {
+	{"fail", ON_QUERY_CHANGE_FAIL},
+	{"full_refresh", ON_QUERY_CHANGE_FULL_REFRESH},
+	{"keep_rows", ON_QUERY_CHANGE_KEEP_ROWS},
+	{NULL},
+};
+
 #define FIELD(name) offsetof(ModelOptions, name)
 
 static const OptionSpec option_specs[] = {
@@ -96,6 +103,8 @@ static const OptionSpec option_specs[] = {
 	{"watermark", OPTION_COLUMN, FOR_WATERMARK, FIELD(watermark)},
 	{"lookback", OPTION_LOOKBACK, FOR_INCREMENTAL, FIELD(lookback)},
 	{"on_schema_change", OPTION_CHOICE, 0, FIELD(on_schema_change), schema_change_modes},
+	{"on_query_change", OPTION_CHOICE, 0, FIELD(on_query_change), query_change_modes},
+	{"as_loaded", OPTION_BOOL, 0, FIELD(as_loaded)},
 	{"latest_by", OPTION_COLUMN, FOR_MERGE, FIELD(latest_by)},
 	{"delete_when", OPTION_TEXT, FOR_KEYED, FIELD(delete_when)},
 	{"merge_update_columns", OPTION_COLUMNS, FOR_MERGE, FIELD(merge_update_columns)},
@@ -317,6 +326,8 @@ infer_kind(ModelOptions *options, TemplateUse use)
 	}
 	if (options->materialized == MATERIALIZED_UNSET)
 		options->materialized = is_incremental ? MATERIALIZED_INCREMENTAL : MATERIALIZED_VIEW;
+	options->as_loaded |= use.batch && options->strategy == STRATEGY_MICROBATCH;
+	options->infers_strategy = options->strategy == STRATEGY_NONE;
 	if (options->materialized == MATERIALIZED_INCREMENTAL && options->strategy == STRATEGY_NONE)
 		options->strategy = options->unique_key != NIL ? STRATEGY_MERGE : STRATEGY_APPEND;
 
@@ -498,4 +509,14 @@ options_use_key(const ModelOptions *options)
 {
 	return options->unique_key != NIL &&
 		   ((FOR_KEYED | FOR_MICROBATCH) & (1 << options->strategy)) != 0;
+}
+
+List *
+options_matching_columns(const ModelOptions *options)
+{
+	if (options->strategy != STRATEGY_INSERT_OVERWRITE)
+		return options_use_key(options) ? options->unique_key : NIL;
+	return options->partition_field != NULL
+			   ? list_make1(unconstify(char *, options->partition_field))
+			   : options->partition_columns;
 }

@@ -33,6 +33,7 @@ typedef enum Strategy
 
 typedef enum OnSchemaChange
 {
+	ON_SCHEMA_CHANGE_DEFAULT, /* as the next, but a new column is added */
 	ON_SCHEMA_CHANGE_IGNORE,
 	ON_SCHEMA_CHANGE_FAIL,
 	ON_SCHEMA_CHANGE_APPEND,
@@ -41,17 +42,27 @@ typedef enum OnSchemaChange
 	ON_SCHEMA_CHANGE_FULL_REFRESH,
 } OnSchemaChange;
 
+typedef enum OnQueryChange
+{
+	ON_QUERY_CHANGE_FAIL,
+	ON_QUERY_CHANGE_FULL_REFRESH,
+	ON_QUERY_CHANGE_KEEP_ROWS,
+} OnQueryChange;
+
 /* An option that was not given is NULL, NIL or zero.  Lists hold char *. */
 typedef struct ModelOptions
 {
 	Materialization materialized;
 	bool is_ephemeral; /* a view that is inlined into its readers, and has no target */
 	Strategy strategy;
+	bool infers_strategy; /* neither the model nor a default names one */
 	List *unique_key;
 	const char *watermark;
 	const char *lookback;
 	bool lookback_is_number;
 	OnSchemaChange on_schema_change;
+	OnQueryChange on_query_change;
+	bool as_loaded;
 	const char *latest_by;
 	const char *delete_when;
 	List *merge_update_columns;
@@ -98,6 +109,7 @@ typedef struct TemplateUse
 	bool watermark;
 	bool own_target;
 	bool stream;
+	bool batch; /* model.batch */
 } TemplateUse;
 
 /* Adds the entries of "layer" to the dict "config" under their proper names, overriding. */
@@ -118,6 +130,11 @@ extern List *options_check_values(const TemplateValue *config);
 
 /* Does the strategy match rows by a unique_key? */
 extern bool options_use_key(const ModelOptions *options);
+
+/*
+ * The names of the columns by which it finds stored rows: that key, or an overwrite's partition_by.
+ */
+extern List *options_matching_columns(const ModelOptions *options);
 
 extern const char *options_materialization_name(Materialization materialized);
 extern const char *options_strategy_name(Strategy strategy);

@@ -88,6 +88,30 @@ change_of(const RunPlan *plan, const char *column)
 	return NULL;
 }
 
+/* By default, where the full query says what each stored row would have had. */
+static bool
+fills_old_rows(const RunPlan *plan)
+{
+	const ModelOptions *options = plan->options;
+	const Feed *feed = plan->feed;
+
+	if (options->on_schema_change != ON_SCHEMA_CHANGE_DEFAULT)
+		return options->on_schema_change == ON_SCHEMA_CHANGE_BACKFILL;
+	return options_use_key(options) && !options->as_loaded && !feed->has_own_filter &&
+		   !feed->reads_everything && !feed->is_narrowed_by_vars && !plan->feed_routine->captures &&
+		   !plan->target.is_in_citus && !plan->target.has_foreign_partitions;
+}
+
+static bool
+leaves_old_rows_null(const RunPlan *plan)
+{
+	bool rewrites_all = plan->feed->reads_everything
+							? options_matching_columns(plan->options) != NIL
+							: plan->feed_routine->captures && !plan->keeps_history;
+
+	return !rewrites_all && !fills_old_rows(plan);
+}
+
 static void
 plan_new_columns(RunPlan *plan)
 {
@@ -105,8 +129,12 @@ plan_new_columns(RunPlan *plan)
 			added = lappend_int(added, i);
 		if (change != NULL || (complete != NIL && !text_list_contains(complete, name)))
 			plan->incomplete_columns = lappend_int(plan->incomplete_columns, i);
+		if (change != NULL && change->stored == NULL
+				? leaves_old_rows_null(plan)
+				: text_list_contains(plan->progress.unfilled_columns, name))
+			plan->unfilled_columns = lappend(plan->unfilled_columns, pstrdup(name));
 	}
-	if (added == NIL || plan->options->on_schema_change != ON_SCHEMA_CHANGE_BACKFILL)
+	if (added == NIL || !fills_old_rows(plan))
 		return;
 
 	backfill->columns = added;

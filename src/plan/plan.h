@@ -98,6 +98,8 @@ typedef struct RunPlan
 	List *key_names;
 	bool keeps_keys_unique;
 	List *incomplete_columns; /* of the layout: added or retyped since some rows were loaded */
+	List *
+		unfilled_columns; /* names of those that are NULL in the rows from before they were added */
 } RunPlan;
 
 /* What carrying out a plan has done so far. */

@@ -6,6 +6,7 @@
 
 #include "access/table.h"
 #include "catalog/pg_class.h"
+#include "feed/run_values.h"
 #include "plan/job.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
@@ -19,6 +20,7 @@
 #include "model/settings.h"
 #include "plan/placement.h"
 #include "plan/planner.h"
+#include "plan/query_change.h"
 #include "plan/resolve.h"
 #include "plan/schema.h"
 #include "progress/watermark.h"
@@ -123,8 +125,8 @@ find_options(const Model *model, const RunRequest *request)
 
 	plan->model = model;
 	plan->request = request;
-	plan->renderer = render_begin(
-		model, (RenderRequest){request->vars, request->full_refresh, request->invocation});
+	plan->renderer = render_begin(model, (RenderRequest){request->vars, request->full_refresh,
+														 request->invocation, request->batch});
 	plan->options = options = render_options(plan->renderer);
 	if (request->later_models != NIL)
 		options->declared.tests = tests_due(plan);
@@ -206,10 +208,11 @@ starting_progress(const RunPlan *plan)
 		/* What another kind of feed has noted is void once this one has written. */
 		if (!plan->feed_routine->recomputes)
 			stored.tracked_as = NULL;
-		if (plan->options->watermark == NULL)
+		if (!plan->feed_routine->has_mark)
 			watermark_reset(&stored, NULL, NULL);
 		return stored;
 	}
+	progress.followers = stored.followers;
 	progress.grants = stored.grants;
 	progress.granted_as = stored.granted_as;
 	progress.hook_objects = stored.hook_objects;
@@ -259,6 +262,20 @@ analyze(void *state)
 	plan->feed = feed;
 	plan->select = plan->rendered = plan->feed_routine->analyze(plan, feed, &plan->progress);
 	select_check_columns(plan->select);
+	if (plan->options->materialized == MATERIALIZED_INCREMENTAL)
+		run_values_find(plan, feed);
+}
+
+/* The mode that the query's columns and logic call for. */
+static RunMode
+plan_changes(RunPlan *plan)
+{
+	RunMode mode = schema_plan(plan);
+
+	if (mode != plan->mode || plan->options->materialized == MATERIALIZED_VIEW ||
+		plan->request->batch != NULL)
+		return mode;
+	return query_change_plan(plan, unconstify(Feed *, plan->feed)) ? RUN_FULL_REFRESH : mode;
 }
 
 /* Drafts anew for as long as the columns call for another mode, which only ever rebuilds more. */
@@ -276,8 +293,8 @@ plan_columns(const RunPlan *begun, bool will_write)
 	else
 		analyze(plan);
 
-	for (mode = error != NULL ? RUN_FULL_REFRESH : schema_plan(plan); mode != plan->mode;
-		 mode = schema_plan(plan))
+	for (mode = error != NULL ? RUN_FULL_REFRESH : plan_changes(plan); mode != plan->mode;
+		 mode = plan_changes(plan))
 	{
 		Assert(mode == RUN_INITIAL || plan->mode == RUN_INCREMENTAL);
 		plan = draft(begun, mode, will_write);

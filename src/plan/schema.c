@@ -13,6 +13,7 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "feed/feed.h"
+#include "feed/selects.h"
 #include "model/columns.h"
 #include "plan/partitioning.h"
 #include "plan/placement.h"
@@ -75,7 +76,8 @@ check_may_ignore(const RunPlan *plan, const List *changes)
 				plan, changes,
 				"Set on_schema_change to append_new_columns to keep a removed column, or to "
 				"sync_all_columns to drop it; or use incmodel_full_refresh.");
-		if (change->stored == NULL && plan->options->declared.is_enforced)
+		if (change->stored == NULL && plan->options->declared.is_enforced &&
+			plan->options->on_schema_change == ON_SCHEMA_CHANGE_IGNORE)
 			reject_changes(plan, changes,
 						   "A contract's column cannot be left out. Set on_schema_change to "
 						   "append_new_columns, or use incmodel_full_refresh.");
@@ -92,7 +94,7 @@ plan_incremental_changes(RunPlan *plan, const List *changes)
 		reject_changes(
 			plan, changes,
 			"Use incmodel_full_refresh, or set on_schema_change to another mode than fail.");
-	if (mode == ON_SCHEMA_CHANGE_IGNORE)
+	if (mode == ON_SCHEMA_CHANGE_IGNORE || mode == ON_SCHEMA_CHANGE_DEFAULT)
 		check_may_ignore(plan, changes);
 
 	foreach(cell, changes)
@@ -171,9 +173,7 @@ schema_leave_out_new_columns(RunPlan *plan)
 	if (plan->left_out == NIL)
 		return;
 
-	plan->select = select_analyze(psprintf("SELECT %s FROM %s", sql_columns(NULL, columns, kept),
-										   select_as_subquery(plan->rendered, SOURCE_ALIAS)),
-								  NULL);
+	plan->select = selects_where(sql_columns(NULL, columns, kept), plan->rendered, NULL);
 }
 
 /*

@@ -5,8 +5,8 @@
  * The new mark is the highest value read that no row yet to commit can be below.  Being a value
  * that the column really holds, it is right however the column rounds now().  Two ceilings apply:
  *
- * The limit, which is never passed: the horizon, for a time column, and the marks of the upstream
- * models that the column comes from.
+ * The limit, which is never passed: the horizon for a time column, what a sequence has given out,
+ *and the marks of the upstream models that the column comes from.
  *
  * The proof, for values that say nothing of when they were made: a sequence's, and local times,
  * whose writer may be in any zone.  Any value will do if no other transaction is open.  Otherwise
@@ -38,8 +38,9 @@ typedef struct Highest
 
 struct Advance
 {
-	Progress *progress;
+	Mark *mark;
 	WatermarkColumn column;
+	AdvanceRules rules;
 	Form_pg_attribute attribute;
 	SortSupportData order;
 	MemoryContext context;
@@ -135,7 +136,7 @@ proven_value(Advance *advance)
 	NullableDatum proven = NO_MARK;
 
 	if (advance->pending_is_proven)
-		proven = stored_mark(advance, advance->progress->pending_mark);
+		proven = stored_mark(advance, advance->mark->pending);
 	if (mark_is_time(type))
 	{
 		NullableDatum anywhere = {mark_from_instant_anywhere(type, advance->horizon.instant)};
@@ -158,10 +159,12 @@ heed_horizon(Advance *advance)
 	else
 	{
 		advance->pending_is_proven =
-			horizon->is_quiet || advance->progress->pending_at <= horizon->instant;
+			horizon->is_quiet || advance->mark->pending_at <= horizon->instant;
 		if (mark_is_time(type))
-			is_lowered |= lower_ceiling(advance, &advance->safe,
-										(NullableDatum){mark_from_instant(type, horizon->instant)});
+			is_lowered |= lower_ceiling(
+				advance, &advance->safe,
+				(NullableDatum){mark_from_instant(
+					type, horizon->instant - (advance->rules.awaits_clients ? CLIENT_DELAY : 0))});
 		if (type != TIMESTAMPTZOID && !horizon->is_quiet)
 			is_lowered |= lower_ceiling(advance, &advance->safe, proven_value(advance));
 	}
@@ -170,12 +173,13 @@ heed_horizon(Advance *advance)
 }
 
 Advance *
-advance_begin(Progress *progress, WatermarkColumn column, const Select *select,
+advance_begin(Mark *mark, WatermarkColumn column, AdvanceRules rules, const Select *select,
 			  const Horizon *horizon, const List *upstreams)
 {
 	Advance *advance = palloc0(sizeof(Advance));
 
-	advance->progress = progress;
+	advance->mark = mark;
+	advance->rules = rules;
 	advance->column = column;
 	advance->attribute = TupleDescAttr(select->columns, column.index);
 	compare_prepare(&advance->order, advance->attribute);
@@ -185,8 +189,13 @@ advance_begin(Progress *progress, WatermarkColumn column, const Select *select,
 	advance->horizon = *horizon;
 
 	/* Only a value above the present mark is of interest. */
-	advance->safe.value = stored_mark(advance, progress->mark);
-	advance->present.value = stored_mark(advance, progress->mark);
+	advance->safe.value = stored_mark(advance, mark->value);
+	advance->present.value = stored_mark(advance, mark->value);
+	if (!rules.limit.isnull)
+	{
+		lower_ceiling(advance, &advance->safe, rules.limit);
+		lower_ceiling(advance, &advance->present, rules.limit);
+	}
 	if (mark_is_time(column.type))
 		lower_ceiling(advance, &advance->present,
 					  (NullableDatum){mark_from_instant(column.type, horizon->taken_at)});
@@ -196,17 +205,22 @@ advance_begin(Progress *progress, WatermarkColumn column, const Select *select,
 	return advance;
 }
 
-/* Returns false if the value is above the ceiling. */
-static inline bool
+typedef enum Verdict
+{
+	VALUE_IS_PASSED_OVER,
+	VALUE_IS_HIGHEST,
+	VALUE_IS_ABOVE_CEILING,
+} Verdict;
+
+static inline Verdict
 consider(Advance *advance, Highest *highest, NullableDatum value)
 {
 	if (compare(advance, value, highest->value) <= 0)
-		return true;
+		return VALUE_IS_PASSED_OVER;
 	if (highest->has_ceiling && compare(advance, value, highest->ceiling) > 0)
-		return false;
+		return VALUE_IS_ABOVE_CEILING;
 	if (!mark_is_finite(advance->column.type, value.value))
-		return true;
-
+		return VALUE_IS_PASSED_OVER;
 	if (!advance->attribute->attbyval)
 	{
 		MemoryContext previous = MemoryContextSwitchTo(advance->context);
@@ -217,22 +231,26 @@ consider(Advance *advance, Highest *highest, NullableDatum value)
 		MemoryContextSwitchTo(previous);
 	}
 	highest->value = value;
-	return true;
+	return VALUE_IS_HIGHEST;
 }
 
-void
-advance_observe(Advance *advance, TupleTableSlot *row)
+bool
+advance_observe(Advance *advance, TupleTableSlot *row, int index)
 {
 	MemoryContext previous = MemoryContextSwitchTo(advance->row_context);
 	NullableDatum value;
 
-	value.value = slot_getattr(row, advance->column.index + 1, &value.isnull);
-	if (!consider(advance, &advance->safe, value))
+	Verdict verdict;
+
+	value.value = slot_getattr(row, index + 1, &value.isnull);
+	verdict = consider(advance, &advance->safe, value);
+	if (verdict == VALUE_IS_ABOVE_CEILING)
 		(void) consider(advance, &advance->present, value);
 
 	MemoryContextSwitchTo(previous);
 	if (!advance->attribute->attbyval)
 		MemoryContextReset(advance->row_context);
+	return verdict == VALUE_IS_HIGHEST;
 }
 
 /* An upstream model's mark is no fault: it has a warning of its own if it is held back for long. */
@@ -254,22 +272,24 @@ warn_if_held_long(const Advance *advance, Warnings *warnings)
 void
 advance_finish(Advance *advance, Warnings *warnings)
 {
-	Progress *progress = advance->progress;
+	Mark *mark = advance->mark;
 	Oid type = advance->column.type;
 	bool is_held = compare(advance, advance->present.value, advance->safe.value) > 0;
 
+	if (advance->safe.value.isnull && is_held && advance->rules.needs_some_mark &&
+		mark_is_time(type))
+		advance->safe.value = advance->safe.ceiling;
+
 	/* A run never moves the mark back. */
-	Assert(compare(advance, advance->safe.value, stored_mark(advance, progress->mark)) >= 0);
-	progress->mark_column = advance->column.name;
-	progress->mark =
+	Assert(compare(advance, advance->safe.value, stored_mark(advance, mark->value)) >= 0);
+	mark->value =
 		advance->safe.value.isnull ? NULL : sql_value_text(type, advance->safe.value.value);
 
 	/* An unproven value must stay: replaced at every run, it might never be old enough. */
-	if (advance->pending_is_proven || progress->pending_mark == NULL || !is_held)
+	if (advance->pending_is_proven || mark->pending == NULL || !is_held)
 	{
-		progress->pending_mark =
-			is_held ? sql_value_text(type, advance->present.value.value) : NULL;
-		progress->pending_at = is_held ? advance->horizon.taken_at : DT_NOBEGIN;
+		mark->pending = is_held ? sql_value_text(type, advance->present.value.value) : NULL;
+		mark->pending_at = is_held ? advance->horizon.taken_at : DT_NOBEGIN;
 	}
 	if (is_held)
 		warn_if_held_long(advance, warnings);

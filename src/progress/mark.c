@@ -11,6 +11,7 @@
 #include "utils/date.h"
 #include "utils/lsyscache.h"
 #include "utils/numeric.h"
+#include "utils/typcache.h"
 
 #include "base/calendar.h"
 #include "base/sql.h"
@@ -185,4 +186,24 @@ mark_literal(Oid type, NullableDatum value)
 		return psprintf("'-infinity'::%s", format_type_be(is_integer(type) ? NUMERICOID : type));
 	return psprintf("%s::%s", quote_literal_cstr(sql_value_text(type, value.value)),
 					format_type_be(type));
+}
+
+NullableDatum
+mark_from_number(Oid type, const char *text)
+{
+	Datum time = TimestampGetDatum(strtoi64(text, NULL, 10));
+
+	if (!mark_is_time(type))
+		return mark_from_text(type, text);
+	return (NullableDatum){type == DATEOID ? DirectFunctionCall1(timestamp_date, time) : time};
+}
+
+int
+mark_compare(Oid type, NullableDatum left, NullableDatum right)
+{
+	if (left.isnull || right.isnull)
+		return right.isnull - left.isnull;
+	return DatumGetInt32(
+		FunctionCall2(&lookup_type_cache(type, TYPECACHE_CMP_PROC_FINFO)->cmp_proc_finfo,
+					  left.value, right.value));
 }

@@ -30,6 +30,12 @@ extern Datum mark_from_instant(Oid type, TimestampTz instant);
 /* The same for a type without a zone, whichever zone the writer uses. */
 extern Datum mark_from_instant_anywhere(Oid type, TimestampTz instant);
 
+/* Reads a number, which for a time is its microseconds since 2000. */
+extern NullableDatum mark_from_number(Oid type, const char *text);
+
+/* NO_MARK is lower than any value. */
+extern int mark_compare(Oid type, NullableDatum left, NullableDatum right);
+
 extern NullableDatum mark_subtract(Oid type, Datum value, const char *distance);
 
 /* A typed SQL literal.  For NO_MARK, one that no value is below. */

@@ -26,9 +26,8 @@ column_at(TupleDesc columns, int index)
 							 getBaseType(attribute->atttypid)};
 }
 
-/* A default is passed over where it does not fit the column. */
-static bool
-has_lookback(Oid type, const ModelOptions *options)
+bool
+watermark_has_lookback(Oid type, const ModelOptions *options)
 {
 	return options->lookback != NULL && (options->lookback_is_number == mark_is_number(type) ||
 										 !text_list_contains(options->defaulted, "lookback"));
@@ -37,16 +36,15 @@ has_lookback(Oid type, const ModelOptions *options)
 static bool
 suits_options(Oid type, const ModelOptions *options)
 {
-	if (!has_lookback(type, options))
+	if (!watermark_has_lookback(type, options))
 		return mark_is_time(type) || mark_is_number(type);
 	return options->lookback_is_number ? mark_is_number(type) : mark_is_time(type);
 }
 
 WatermarkColumn
-watermark_find_column(TupleDesc columns, const ModelOptions *options)
+watermark_find_column(TupleDesc columns, const char *name, const ModelOptions *options)
 {
-	WatermarkColumn column =
-		column_at(columns, columns_resolve(columns, options->watermark, "watermark"));
+	WatermarkColumn column = column_at(columns, columns_resolve(columns, name, "watermark"));
 
 	if (!mark_is_time(column.type) && !mark_is_number(column.type))
 		ereport(
@@ -71,11 +69,14 @@ watermark_reset(Progress *progress, const char *column, const char *mark)
 	progress->mark = mark;
 	progress->pending_mark = NULL;
 	progress->pending_at = DT_NOBEGIN;
+	progress->mark_sources = progress->source_marks = progress->mark_witness = NIL;
 }
 
-/* The highest value in the table that is no later than the clock, or any open transaction. */
+/*
+ * The highest value in the table that is no later than "latest", the clock or any open transaction.
+ */
 static char *
-highest_stored(Oid target, WatermarkColumn column)
+highest_stored(Oid target, WatermarkColumn column, TimestampTz latest)
 {
 	const char *name = quote_identifier(column.name);
 	const char *limit = "'infinity'::pg_catalog.numeric";
@@ -88,7 +89,8 @@ highest_stored(Oid target, WatermarkColumn column)
 			TIMESTAMP_IS_NOBEGIN(horizon.instant) ? horizon.taken_at : horizon.instant;
 
 		UnregisterSnapshot(horizon.snapshot);
-		limit = mark_literal(column.type, (NullableDatum){mark_from_instant(column.type, instant)});
+		limit = mark_literal(column.type, (NullableDatum){mark_from_instant(
+											  column.type, Min(instant, latest) - CLIENT_DELAY)});
 	}
 	highest = sql_first_value(
 		psprintf("SELECT pg_catalog.max(%s) FROM %s WHERE %s OPERATOR(pg_catalog.%s) %s "
@@ -99,11 +101,11 @@ highest_stored(Oid target, WatermarkColumn column)
 }
 
 Oid
-watermark_reconcile(Progress *progress, const ModelOptions *options, Oid target)
+watermark_reconcile(Progress *progress, const char *name, const ModelOptions *options, Oid target)
 {
 	TupleDesc columns = sql_table_columns(target);
 	WatermarkColumn column;
-	int index = columns_find(columns, options->watermark);
+	int index = columns_find(columns, name);
 
 	/* A run may be about to add the column, or to change its type. */
 	if (index < 0)
@@ -116,18 +118,28 @@ watermark_reconcile(Progress *progress, const ModelOptions *options, Oid target)
 		column.type = InvalidOid;
 
 	if (progress->adopted && OidIsValid(column.type))
-		watermark_reset(progress, column.name, highest_stored(target, column));
+		watermark_reset(progress, column.name, highest_stored(target, column, DT_NOEND));
 	else if (!text_equal(progress->mark_column, column.name) || target_is_empty(target))
 		watermark_reset(progress, column.name, NULL);
 	return column.type;
 }
 
-NullableDatum
-watermark_bound(const Progress *progress, Oid type, const ModelOptions *options)
+void
+watermark_take_over(Progress *progress, WatermarkColumn column, Oid target)
 {
-	NullableDatum mark = mark_from_stored(type, progress->mark);
+	if (!text_equal(progress->mark_column, column.name))
+		watermark_reset(
+			progress, column.name,
+			highest_stored(target, column,
+						   TIMESTAMP_IS_NOBEGIN(progress->horizon) ? DT_NOEND : progress->horizon));
+}
 
-	if (mark.isnull || !has_lookback(type, options))
+NullableDatum
+watermark_bound(const char *stored_mark, Oid type, const ModelOptions *options)
+{
+	NullableDatum mark = mark_from_stored(type, stored_mark);
+
+	if (mark.isnull || !watermark_has_lookback(type, options))
 		return mark;
 	return mark_subtract(type, mark.value, options->lookback);
 }

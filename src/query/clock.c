@@ -80,8 +80,8 @@ reads_a_column(Node *node, void *unused)
 	return IsA(node, Var) || expression_tree_walker(node, reads_a_column, unused);
 }
 
-static bool
-has_clock_word(const char *text)
+bool
+clock_has_word(const char *text)
 {
 	for (const char *at = text; *at != '\0';)
 	{
@@ -114,7 +114,7 @@ is_clock_state(HeapTuple aggregate, AttrNumber field, Oid type)
 	bool isnull;
 	Datum state = SysCacheGetAttr(AGGFNOID, aggregate, field, &isnull);
 
-	return !isnull && has_clock_word(TextDatumGetCString(state)) && may_hold_a_time(type);
+	return !isnull && clock_has_word(TextDatumGetCString(state)) && may_hold_a_time(type);
 }
 
 bool
@@ -140,9 +140,18 @@ clock_may_be_spelled(ClockWatch *watch, Node *node)
 	{
 		const Const *constant = llast(watch->constants);
 
-		if (has_clock_word(sql_value_text(constant->consttype, constant->constvalue)))
+		if (clock_has_word(sql_value_text(constant->consttype, constant->constvalue)))
 			return true;
 		watch->constants = list_delete_last(watch->constants);
 	}
 	return casts_columnless_text_to_time(node);
+}
+
+bool
+clock_is_cast_from_word(Node *node)
+{
+	const Const *text = is_cast_to_time(node) ? (Const *) ((CoerceViaIO *) node)->arg : NULL;
+
+	return text != NULL && IsA(text, Const) && !text->constisnull &&
+		   clock_has_word(sql_value_text(text->consttype, text->constvalue));
 }

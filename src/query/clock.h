@@ -19,4 +19,10 @@ extern bool clock_may_be_spelled(ClockWatch *watch, Node *node);
 /* Whether its initial state has such a word, which is parsed anew at each use. */
 extern bool clock_starts_aggregate(Oid aggregate);
 
+/* Does the text have one of those words? */
+extern bool clock_has_word(const char *text);
+
+/* Is the node a cast of such a word to a time? */
+extern bool clock_is_cast_from_word(Node *node);
+
 #endif

@@ -34,10 +34,13 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
+#include "utils/varlena.h"
 
 #include "base/depend.h"
 #include "base/sql.h"
+#include "base/text.h"
 #include "query/definitions.h"
+#include "query/spelling.h"
 
 /* The lists grow while they are gone through. */
 typedef struct Closure
@@ -416,4 +419,46 @@ definitions_describe(StringInfo out, const List *functions, const List *types)
 		else
 			return;
 	}
+}
+
+/* Is a name after FROM or JOIN that of a relation?  EXTRACT and TRIM use FROM as well. */
+static bool
+names_a_table(const char *body)
+{
+	const char *previous = "";
+
+	for (const char *at = body; *at != '\0';)
+	{
+		size_t length = 0;
+		List *parts;
+
+		while (is_in_word(at[length]) || at[length] == '.' || at[length] == '"')
+			length++;
+		if (length > 0 &&
+			(pg_strcasecmp(previous, "from") == 0 || pg_strcasecmp(previous, "join") == 0) &&
+			SplitIdentifierString(pnstrdup(at, length), '.', &parts) && parts != NIL &&
+			OidIsValid(list_length(parts) == 1
+						   ? RelnameGetRelid(linitial(parts))
+						   : get_relname_relid(
+								 llast(parts),
+								 get_namespace_oid(list_nth(parts, list_length(parts) - 2), true))))
+			return true;
+		if (length > 0)
+			previous = pnstrdup(at, length);
+		at += Max(length, 1);
+	}
+	return false;
+}
+
+FunctionReads
+definitions_guess_reads(Oid function)
+{
+	static const char *const clocks[] = {"now", "current_date", "current_timestamp",
+										 "localtimestamp"};
+	const char *body = spelling_of_function(function);
+	FunctionReads reads = {names_a_table(body)};
+
+	for (size_t i = 0; i < lengthof(clocks); i++)
+		reads.clock |= text_has_word(body, clocks[i]);
+	return reads;
 }

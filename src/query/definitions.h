@@ -14,4 +14,16 @@ extern List *definitions_aggregate_parts(Oid aggregate);
 /* For lists of OIDs, and for all that those may call or are made of. */
 extern void definitions_describe(StringInfo out, const List *functions, const List *types);
 
+typedef struct FunctionReads
+{
+	bool table;
+	bool clock;
+} FunctionReads;
+
+/*
+ * What a function's body seems to read besides its arguments.  Functions are volatile by default,
+ * so that their declaration says little.
+ */
+extern FunctionReads definitions_guess_reads(Oid function);
+
 #endif

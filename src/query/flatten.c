@@ -4,8 +4,11 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
+#include "catalog/pg_proc.h"
 #include "nodes/nodeFuncs.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/lsyscache.h"
 
 #include "query/flatten.h"
 
@@ -15,14 +18,48 @@
 typedef struct Substitution
 {
 	const CommonTableExpr *cte;
-	int depth; /* below the query that defines it */
-	int *copies;
+	int depth;	 /* below the query that defines it */
+	int *copies; /* of queries, at any level */
 } Substitution;
+
+static bool
+count_queries(Node *node, int *count)
+{
+	if (node == NULL || !IsA(node, Query))
+		return expression_tree_walker(node, count_queries, count);
+	++*count;
+	return query_tree_walker((Query *) node, count_queries, count, 0);
+}
+
+/*
+ * Users' functions are volatile by default, so they count only if no argument can be their source.
+ */
+static bool
+makes_up_values(Oid function, void *unused)
+{
+	return func_volatile(function) == PROVOLATILE_VOLATILE &&
+		   (function < FirstNormalObjectId || get_func_nargs(function) == 0);
+}
+
+static bool
+is_unrepeatable(Node *node, void *unused)
+{
+	if (node != NULL && IsA(node, Query))
+		return query_tree_walker((Query *) node, is_unrepeatable, unused, 0);
+	return node != NULL && (check_functions_in_node(node, makes_up_values, NULL) ||
+							expression_tree_walker(node, is_unrepeatable, unused));
+}
 
 static void
 replace_reference(RangeTblEntry *reference, const Substitution *substitution)
 {
-	Query *copy = copyObject(castNode(Query, substitution->cte->ctequery));
+	Query *copy = castNode(Query, substitution->cte->ctequery);
+
+	if (substitution->cte->cterefcount > 1)
+	{
+		copy = copyObject(copy);
+		(void) count_queries((Node *) copy, substitution->copies);
+	}
 
 	IncrementVarSublevelsUp((Node *) copy, substitution->depth, 1);
 	reference->rtekind = RTE_SUBQUERY;
@@ -47,7 +84,7 @@ substitute(Node *node, Substitution *substitution)
 			strcmp(from->ctename, substitution->cte->ctename) != 0)
 			return false;
 		replace_reference(from, substitution);
-		return ++*substitution->copies > MAX_COPIES;
+		return *substitution->copies > MAX_COPIES;
 	}
 	if (!IsA(node, Query))
 		return expression_tree_walker(node, substitute, substitution);
@@ -68,11 +105,17 @@ flatten(Node *node, int *copies)
 	if (!IsA(node, Query))
 		return expression_tree_walker(node, flatten, copies);
 
-	while (query->cteList != NIL && !query->hasRecursive)
+	for (int kept = 0; kept < list_length(query->cteList);)
 	{
-		Substitution substitution = {linitial(query->cteList), -1, copies};
+		Substitution substitution = {list_nth(query->cteList, kept), -1, copies};
 
-		query->cteList = list_delete_first(query->cteList);
+		if (substitution.cte->cterecursive || (substitution.cte->cterefcount > 1 &&
+											   is_unrepeatable(substitution.cte->ctequery, NULL)))
+		{
+			kept++;
+			continue;
+		}
+		query->cteList = list_delete_nth_cell(query->cteList, kept);
 		if (substitute(node, &substitution))
 			return true;
 	}
@@ -85,4 +128,12 @@ flatten_ctes(Query *query)
 	int copies = 0;
 
 	return !flatten((Node *) query, &copies);
+}
+
+Select *
+flatten_select(const Select *select)
+{
+	Select *copy = select_copy(select);
+
+	return flatten_ctes(copy->query) ? copy : NULL;
 }

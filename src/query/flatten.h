@@ -7,11 +7,16 @@
 
 #include "nodes/parsenodes.h"
 
+#include "query/select.h"
+
 /*
- * In place, at every level, except under WITH RECURSIVE.  Each reference gets a copy, which keeps
- * the meaning only if nothing in it is volatile.  Returns false, half done, if the copies are too
+ * In place, at every level.  Each reference gets a copy.  A recursive WITH query stays, and so does
+ * one whose copies would give different rows.  Returns false, half done, if the copies are too
  * many.
  */
 extern bool flatten_ctes(Query *query);
+
+/* A flattened copy, or NULL. */
+extern Select *flatten_select(const Select *select);
 
 #endif

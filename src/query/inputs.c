@@ -16,11 +16,13 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "query/inputs.h"
+#include "query/lineage.h"
 
 typedef struct Filtering
 {
 	const InputFilter *filter;
 	List *unfiltered; /* Alias: analysis keeps the very node in the range table */
+	Query *top;
 	Query *query;
 } Filtering;
 
@@ -79,6 +81,31 @@ comparison(const TimedInput *input, int range_index, StrategyNumber strategy, Ti
 	return (Expr *) result;
 }
 
+/* The mark is a flag that only deparsing reads, and that copies of the tree keep. */
+static bool
+mark_suppliers(Node *node, List *suppliers)
+{
+	if (node == NULL || !IsA(node, Query))
+		return expression_tree_walker(node, mark_suppliers, suppliers);
+	foreach_ptr(RangeTblEntry, from, ((Query *) node)->rtable)
+		foreach_ptr(const LineageInput, supplier, suppliers)
+			from->inFromCl &= from->rtekind != RTE_RELATION || from->relid != supplier->relation;
+	return query_tree_walker((Query *) node, mark_suppliers, suppliers, 0);
+}
+
+static void
+mark_input(const Filtering *filtering, RangeTblEntry *from, const TimedInput *input)
+{
+	from->inFromCl = false;
+	foreach_ptr(const CommonTableExpr, cte,
+				from->rtekind == RTE_CTE ? filtering->top->cteList : NIL)
+		if (text_equal(cte->ctename, from->ctename))
+			(void) mark_suppliers(cte->ctequery,
+								  lineage_of_column(&(Select){.query = (Query *) cte->ctequery},
+													input->column->attnum - 1)
+									  .inputs);
+}
+
 /* A FROM item of its own, with a WHERE, keeps its meaning on either side of an outer join. */
 static Node *
 filter_reference(const Filtering *filtering, RangeTblRef *reference)
@@ -91,11 +118,18 @@ filter_reference(const Filtering *filtering, RangeTblRef *reference)
 		return (Node *) reference;
 	foreach_ptr(const TimedInput, input, filter->inputs)
 	{
-		Window window = calendar_translate(filter->calendar, filter->window, input->calendar);
+		Window window;
 
 		if (from->rtekind == RTE_CTE ? !text_equal(input->with_query, from->ctename)
 									 : input->relation != from->relid)
 			continue;
+
+		if (filter->only_marks)
+		{
+			mark_input(filtering, from, input);
+			break;
+		}
+		window = calendar_translate(filter->calendar, filter->window, input->calendar);
 
 		/* The filter reads the column, whether or not the query does. */
 		if (from->rtekind == RTE_RELATION)
@@ -144,7 +178,7 @@ filter_queries(Node *node, void *state)
 void
 inputs_filter(const InputFilter *filter, Query *query, const List *unfiltered)
 {
-	Filtering filtering = {filter, list_copy(unfiltered)};
+	Filtering filtering = {filter, list_copy(unfiltered), query};
 
 	(void) filter_queries((Node *) query, &filtering);
 }

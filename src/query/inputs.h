@@ -27,7 +27,17 @@ typedef struct InputFilter
 	List *inputs; /* TimedInput */
 	Calendar calendar;
 	Window window;
+	bool only_marks; /* see inputs_is_marked() */
 } InputFilter;
+
+/*
+ * Would this table have been filtered, or does it give the event time to a WITH query that would?
+ */
+static inline bool
+inputs_is_marked(const RangeTblEntry *table)
+{
+	return !table->inFromCl;
+}
 
 /* Before analysis.  Returns what inputs_filter() needs to tell which references opted out. */
 extern List *inputs_mark_unfiltered(const InputFilter *filter, Node *statement);

@@ -8,9 +8,11 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -18,6 +20,8 @@
 #include "base/compat.h"
 #include "base/list.h"
 #include "base/text.h"
+#include "query/clock.h"
+#include "query/definitions.h"
 #include "query/lineage.h"
 #include "query/scope.h"
 #include "query/stream_shape.h"
@@ -96,6 +100,9 @@ trace_conditions(Tracing *tracing, const QueryScope *scope)
 	foreach(cell, query->rtable)
 		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY)
 			trace_output(tracing, scope, lfirst_node(RangeTblEntry, cell)->subquery, NO_OUTPUT);
+	foreach(cell, query->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_FUNCTION)
+			trace_in_scope(tracing, scope, lfirst_node(RangeTblEntry, cell)->functions);
 	foreach(cell, query->cteList)
 		trace_output(tracing, scope, (Query *) lfirst_node(CommonTableExpr, cell)->ctequery,
 					 NO_OUTPUT);
@@ -246,6 +253,17 @@ note_volatility(Oid function, void *state)
 		Volatility found = function < FirstNormalObjectId ? VOLATILITY_CERTAIN : of_users_function;
 
 		lineage->volatility = Max(lineage->volatility, found);
+		lineage->reads_clock |= function < FirstNormalObjectId &&
+								(TypeCategory(get_func_rettype(function)) == TYPCATEGORY_DATETIME ||
+								 get_func_rettype(function) == INTERVALOID);
+	}
+	if (function >= FirstNormalObjectId && declared != PROVOLATILE_IMMUTABLE)
+	{
+		FunctionReads reads = definitions_guess_reads(function);
+
+		lineage->reads_clock |= reads.clock;
+		if (reads.table)
+			lineage->table_reader = function;
 	}
 	return false;
 }
@@ -275,7 +293,7 @@ static bool
 trace(Node *node, void *state)
 {
 	Tracing *tracing = state;
-	Volatility before = tracing->lineage.volatility;
+	Lineage before = tracing->lineage;
 	bool was_copied = tracing->is_copied;
 
 	if (node == NULL)
@@ -292,9 +310,13 @@ trace(Node *node, void *state)
 		trace_in_scope(tracing, &scope, scope.query->jointree);
 	}
 	else if (IsA(node, SQLValueFunction))
+	{
 		tracing->lineage.volatility = VOLATILITY_CERTAIN;
+		tracing->lineage.reads_clock |= TypeCategory(exprType(node)) == TYPCATEGORY_DATETIME;
+	}
 	else
 	{
+		tracing->lineage.reads_clock |= clock_is_cast_from_word(node);
 		(void) check_functions_in_node(node, note_volatility, &tracing->lineage);
 		(void) expression_tree_walker(node, trace, state);
 	}
@@ -304,7 +326,10 @@ trace(Node *node, void *state)
 
 	/* generate_series(..., current_date) grows with time, but its rows stay what they were. */
 	if (IsA(node, FuncExpr) && ((FuncExpr *) node)->funcretset)
-		tracing->lineage.volatility = before;
+	{
+		tracing->lineage.volatility = before.volatility;
+		tracing->lineage.reads_clock = before.reads_clock;
+	}
 	tracing->is_copied = was_copied;
 	return false;
 }
@@ -315,6 +340,15 @@ lineage_of_column(const Select *select, int index)
 	Tracing tracing = {.is_copied = true};
 
 	trace_output(&tracing, NULL, select->query, (AttrNumber) (index + 1));
+	return tracing.lineage;
+}
+
+Lineage
+lineage_of_conditions(const Select *select)
+{
+	Tracing tracing = {.follows_conditions = true};
+
+	trace_output(&tracing, NULL, select->query, NO_OUTPUT);
 	return tracing.lineage;
 }
 

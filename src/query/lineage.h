@@ -36,10 +36,15 @@ typedef struct Lineage
 	List *inputs;		 /* LineageInput */
 	List *stream_inputs; /* StreamInput */
 	Volatility volatility;
+	bool reads_clock;
+	Oid table_reader; /* a user's function that seems to read a table */
 } Lineage;
 
 /* Follows one output column through views, subqueries, CTEs, joins and set operations. */
 extern Lineage lineage_of_column(const Select *select, int index);
+
+/* The same for all that decides which rows there are. */
+extern Lineage lineage_of_conditions(const Select *select);
 
 extern bool lineage_is_min_or_max(const Aggref *call);
 

@@ -13,25 +13,30 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "parser/parsetree.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
 #include "base/list.h"
+#include "query/conditions.h"
 #include "query/execute.h"
 #include "query/lineage.h"
 #include "query/own_max.h"
 #include "query/scope.h"
+
+/* Tells the constants that this file makes from those of the SQL. */
+#define FOLDED_LOCATION (-2)
 
 typedef struct Folding
 {
 	const Select *select;
 	Oid target;
 	Snapshot snapshot;
+	Const *assumed;
 	OwnMax result;
 	const QueryScope *scope;
-	int null_guards; /* enclosing expressions, such as COALESCE, that deal with a NULL */
-	bool null_is_caught;
-	bool null_is_used;
 } Folding;
 
 /* What one aggregate query holds. */
@@ -40,7 +45,6 @@ typedef struct Inspection
 	bool is_correlated;
 	bool has_other_aggregate;
 	List *columns;
-	const char *first_call;
 	Oid target;
 } Inspection;
 
@@ -63,20 +67,13 @@ inspect(Node *node, void *state)
 		while (IsA(column, RelabelType))
 			column = (Var *) ((RelabelType *) column)->arg;
 		if (IsA(column, Var) && column->varlevelsup == 0 && column->varattno > 0)
-		{
 			inspection->columns = lappend_int(inspection->columns, column->varattno);
-			if (inspection->first_call == NULL)
-				inspection->first_call =
-					psprintf("%s(%s)", get_func_name(call->aggfnoid),
-							 get_attname(inspection->target, column->varattno, false));
-		}
 	}
 	return expression_tree_walker(node, inspect, state);
 }
 
-/* The FROM item of a query that has one, and no clause that could add or drop output rows. */
-static RangeTblEntry *
-sole_input(const Query *query)
+RangeTblEntry *
+own_max_sole_input(const Query *query)
 {
 	if (list_length(query->rtable) != 1 || query->groupClause != NIL ||
 		query->groupingSets != NIL || query->havingQual != NULL || query->limitCount != NULL ||
@@ -89,7 +86,7 @@ sole_input(const Query *query)
 static bool
 is_own_aggregate(Query *query, Inspection *inspection)
 {
-	RangeTblEntry *input = sole_input(query);
+	RangeTblEntry *input = own_max_sole_input(query);
 
 	if (!query->hasAggs || input == NULL || input->rtekind != RTE_RELATION ||
 		input->relid != inspection->target || input->tablesample != NULL)
@@ -123,6 +120,7 @@ keep_row(TupleTableSlot *row, void *state)
 										 : datumCopy(value, column->attbyval, column->attlen);
 		constant = makeConst(column->atttypid, column->atttypmod, column->attcollation,
 							 column->attlen, value, row->tts_isnull[i], column->attbyval);
+		constant->location = FOLDED_LOCATION;
 		constants->entries =
 			lappend(constants->entries, makeTargetEntry((Expr *) constant, (AttrNumber) (i + 1),
 														pstrdup(NameStr(column->attname)), false));
@@ -130,26 +128,39 @@ keep_row(TupleTableSlot *row, void *state)
 	MemoryContextSwitchTo(previous);
 }
 
-static void
-note_value(Folding *folding, const Const *constant, const char *call)
+static Node *
+with_assumed_row(Node *node, Const *value)
 {
-	if (constant->constisnull && folding->null_guards == 0)
-		folding->result.is_null = call != NULL ? call : "an aggregate";
-	if (!constant->constisnull && folding->result.value == NULL)
-		folding->result.value = sql_value_text(constant->consttype, constant->constvalue);
+	if (node != NULL && IsA(node, Aggref))
+		return with_assumed_row((Node *) linitial_node(TargetEntry, ((Aggref *) node)->args)->expr,
+								value);
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, with_assumed_row, value);
+	return coerce_to_target_type(NULL, copyObject((Node *) value), value->consttype,
+								 getBaseType(exprType(node)), -1, COERCION_EXPLICIT,
+								 COERCE_IMPLICIT_CAST, -1);
 }
 
 /* Runs an aggregate query, and returns a query that selects its one row as constants. */
 static Query *
-evaluate(Folding *folding, Query *aggregate, const char *call)
+evaluate(Folding *folding, Query *aggregate)
 {
 	Select select = {.sql = folding->select->sql, .query = aggregate};
 	ConstantRow row = {CurrentMemoryContext, NIL};
 	Query *constants = makeNode(Query);
 
+	/* Without a GROUP BY, it still gives one row. */
+	if (folding->assumed != NULL)
+	{
+		aggregate->targetList =
+			(List *) with_assumed_row((Node *) aggregate->targetList, folding->assumed);
+		aggregate->jointree->quals = makeBoolConst(false, false);
+	}
 	execute_select(&select, folding->snapshot, true, keep_row, &row);
-	if (row.entries != NIL)
-		note_value(folding, (Const *) linitial_node(TargetEntry, row.entries)->expr, call);
+	foreach_ptr(const TargetEntry, entry, row.entries)
+		if (folding->result.value == NULL && !((Const *) entry->expr)->constisnull)
+			folding->result.value =
+				sql_value_text(exprType((Node *) entry->expr), ((Const *) entry->expr)->constvalue);
 
 	constants->commandType = CMD_SELECT;
 	constants->canSetTag = true;
@@ -176,7 +187,7 @@ constant_column(const Query *query, int index)
 static Node *
 constant_subquery(const Folding *folding, Query *query)
 {
-	RangeTblEntry *input = sole_input(query);
+	RangeTblEntry *input = own_max_sole_input(query);
 	Var *column = (Var *) linitial_node(TargetEntry, query->targetList)->expr;
 	QueryScope scope = {query, folding->scope};
 	const QueryScope *cte_scope;
@@ -185,6 +196,61 @@ constant_subquery(const Folding *folding, Query *query)
 		!IsA(column, Var) || column->varlevelsup != 0 || column->varattno <= 0)
 		return constant_column(query, 0);
 	return constant_column(scope_find_cte(&scope, input, &cte_scope), column->varattno - 1);
+}
+
+typedef struct Operand
+{
+	const Folding *folding;
+	bool is_folded;
+} Operand;
+
+/* Puts in the values that a query's FROM items have been folded to. */
+static Node *
+resolve_operand(Node *node, Operand *operand)
+{
+	const Var *var = (const Var *) node;
+
+	if (node != NULL && IsA(node, Var) && var->varlevelsup == 0 && var->varattno > 0)
+	{
+		const QueryScope *scope = operand->folding->scope;
+		const RangeTblEntry *from = rt_fetch(var->varno, scope->query->rtable);
+		const Query *input =
+			from->rtekind == RTE_CTE ? scope_find_cte(scope, from, &scope) : from->subquery;
+
+		if (input != NULL && constant_column(input, var->varattno - 1) != NULL)
+			node = constant_column(input, var->varattno - 1);
+	}
+	operand->is_folded |=
+		node != NULL && IsA(node, Const) && ((Const *) node)->location == FOLDED_LOCATION;
+	return expression_tree_mutator(node, resolve_operand, operand);
+}
+
+static bool
+is_folded_null(const Folding *folding, Node *node)
+{
+	Operand operand = {folding};
+
+	node = resolve_operand(node, &operand);
+	node = operand.is_folded ? eval_const_expressions(NULL, node) : NULL;
+	return node != NULL && IsA(node, Const) && ((Const *) node)->constisnull;
+}
+
+/* The target has no such row yet, so the model would otherwise never load one. */
+static Node *
+without_null_bounds(const Folding *folding, Node *condition)
+{
+	Inequality inequality;
+	ListCell *cell;
+
+	if (condition == NULL)
+		return NULL;
+	foreach(cell, is_andclause(condition) || is_orclause(condition) ? ((BoolExpr *) condition)->args
+																	: NIL)
+		lfirst(cell) = without_null_bounds(folding, lfirst(cell));
+	if (conditions_as_inequality(condition, &inequality) &&
+		(is_folded_null(folding, inequality.low) || is_folded_null(folding, inequality.high)))
+		return makeBoolConst(true, false);
+	return condition;
 }
 
 static Node *fold(Node *node, void *state);
@@ -201,15 +267,22 @@ fold_query(Folding *folding, Query *query)
 			list_concat_unique_int(folding->result.columns, inspection.columns);
 		if (folding->snapshot == InvalidSnapshot)
 			return query;
-		return evaluate(folding, query, inspection.first_call);
+		return evaluate(folding, query);
 	}
 
-	/* CTEs go first, so that the subqueries that read them find them folded. */
+	/* What the query selects from goes first, so that its conditions find that folded. */
 	folding->scope = &scope;
 	foreach_ptr(CommonTableExpr, cte, query->cteList)
 		cte->ctequery = fold(cte->ctequery, folding);
+	foreach_ptr(RangeTblEntry, from, query->rtable)
+	{
+		folding->result.reads_more |=
+			from->rtekind == RTE_RELATION && from->relid == folding->target;
+		from->subquery = (Query *) fold((Node *) from->subquery, folding);
+	}
 	query =
-		query_tree_mutator(query, fold, folding, QTW_IGNORE_CTE_SUBQUERIES | QTW_DONT_COPY_QUERY);
+		query_tree_mutator(query, fold, folding, QTW_IGNORE_RC_SUBQUERIES | QTW_DONT_COPY_QUERY);
+	query->havingQual = without_null_bounds(folding, query->havingQual);
 	folding->scope = scope.outer;
 	return query;
 }
@@ -218,7 +291,6 @@ static Node *
 fold(Node *node, void *state)
 {
 	Folding *folding = state;
-	bool guards;
 
 	if (node == NULL)
 		return NULL;
@@ -226,21 +298,17 @@ fold(Node *node, void *state)
 	if (IsA(node, Query))
 		return (Node *) fold_query(folding, (Query *) node);
 
-	guards = IsA(node, CoalesceExpr) || IsA(node, NullTest) || IsA(node, CaseExpr) ||
-			 IsA(node, MinMaxExpr);
-	folding->null_guards += guards;
 	node = expression_tree_mutator(node, fold, state);
-	folding->null_guards -= guards;
+	if (IsA(node, FromExpr))
+		((FromExpr *) node)->quals = without_null_bounds(folding, ((FromExpr *) node)->quals);
+	if (IsA(node, JoinExpr))
+		((JoinExpr *) node)->quals = without_null_bounds(folding, ((JoinExpr *) node)->quals);
 
 	if (IsA(node, SubLink) && ((SubLink *) node)->subLinkType == EXPR_SUBLINK)
 	{
 		Node *constant = constant_subquery(folding, (Query *) ((SubLink *) node)->subselect);
 
-		if (constant == NULL)
-			return node;
-		folding->null_is_caught |= ((Const *) constant)->constisnull && folding->null_guards > 0;
-		folding->null_is_used |= ((Const *) constant)->constisnull && folding->null_guards == 0;
-		return copyObject(constant);
+		return constant != NULL ? copyObject(constant) : node;
 	}
 	return node;
 }
@@ -251,6 +319,25 @@ own_max_fold(Select *select, Oid target, Snapshot snapshot)
 	Folding folding = {.select = select, .target = target, .snapshot = snapshot};
 
 	select->query = fold_query(&folding, copyObject(select->query));
-	folding.result.null_is_compared = folding.null_is_used && !folding.null_is_caught;
+	select->is_edited = true;
 	return folding.result;
+}
+
+void
+own_max_assume(Select *select, Oid target, Const *value)
+{
+	select->query = fold_query(&(Folding){select, target, GetActiveSnapshot(), value},
+							   copyObject(select->query));
+	select->is_edited = true;
+}
+
+Node *
+own_max_evaluate(const Select *select, const SubLink *link, Snapshot snapshot)
+{
+	const Query *row =
+		evaluate(&(Folding){select, .snapshot = snapshot}, castNode(Query, link->subselect));
+
+	return row->targetList != NIL
+			   ? (Node *) linitial_node(TargetEntry, row->targetList)->expr
+			   : (Node *) makeNullConst(exprType((const Node *) link), -1, InvalidOid);
 }

@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/citus.h"
+#include "base/list.h"
 #include "model/columns.h"
 #include "query/deparsable.h"
 #include "query/dialect.h"
@@ -114,6 +115,7 @@ analyze(const char *sql, EphemeralNamedRelation spool, const InputFilter *filter
 
 	error_context_stack = &callback;
 	statement = parse_one_select(sql);
+	select->text = sql;
 	select->sql = statement_text(sql, statement);
 	if (is_distributed)
 		deparsable_isolate_inputs(statement->stmt);
@@ -151,6 +153,39 @@ Select *
 select_analyze_filtered(const char *sql, const InputFilter *filter, bool is_distributed)
 {
 	return analyze(sql, NULL, filter, is_distributed);
+}
+
+Select *
+select_copy(const Select *select)
+{
+	Select *copy = palloc(sizeof(Select));
+
+	*copy = *select;
+	copy->query = copyObject(select->query);
+	copy->is_edited = true;
+	return copy;
+}
+
+static void
+graft(Query *query, const Select *inner, const char *alias)
+{
+	foreach_ptr(RangeTblEntry, from, query->rtable)
+		if (from->rtekind == RTE_SUBQUERY && strcmp(from->eref->aliasname, alias) == 0)
+			from->subquery = copyObject(inner->query);
+		else if (from->rtekind == RTE_SUBQUERY)
+			graft(from->subquery, inner, alias);
+}
+
+Select *
+select_analyze_around(const char *sql, const Select *inner, const char *alias,
+					  EphemeralNamedRelation spool)
+{
+	Select *select = select_analyze(sql, spool);
+
+	select->is_edited = inner->is_edited;
+	if (inner->is_edited)
+		graft(select->query, inner, alias);
+	return select;
 }
 
 bool
@@ -237,7 +272,8 @@ may_read_table(Node *node, void *unused)
 		for (FuncCandidateList function = FuncnameGetCandidates(((FuncCall *) node)->funcname, -1,
 																NIL, false, false, false, true);
 			 function != NULL; function = function->next)
-			if (function->oid >= FirstNormalObjectId && func_volatile(function->oid) != PROVOLATILE_IMMUTABLE)
+			if (function->oid >= FirstNormalObjectId &&
+				func_volatile(function->oid) != PROVOLATILE_IMMUTABLE)
 				return true;
 	return raw_expression_tree_walker(node, may_read_table, NULL);
 }

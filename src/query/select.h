@@ -13,11 +13,13 @@
 
 typedef struct Select
 {
-	const char *sql; /* without any closing semicolon, so that it can be a subquery */
+	const char *sql;  /* without any closing semicolon, so that it can be a subquery */
+	const char *text; /* the whole of it, into which the trees' locations point */
 	Query *analyzed;
 	Query *query; /* rewritten: views are expanded, and every input is locked */
 	TupleDesc columns;
 	QueryEnvironment *environment;
+	bool is_edited; /* "query" is no longer what the SQL says */
 } Select;
 
 /*
@@ -33,6 +35,13 @@ extern Select *select_analyze(const char *sql, EphemeralNamedRelation spool);
 extern Select *select_analyze_filtered(const char *sql, const InputFilter *filter,
 									   bool is_distributed);
 
+/* A copy whose "query" may be edited. */
+extern Select *select_copy(const Select *select);
+
+/* Analyses SQL that has select_as_subquery(inner, alias) in it, and keeps any edits of that. */
+extern Select *select_analyze_around(const char *sql, const Select *inner, const char *alias,
+									 EphemeralNamedRelation spool);
+
 /* Does it read a table that Citus manages? */
 extern bool select_is_distributed(const Select *select);
 
@@ -45,7 +54,10 @@ extern char *select_as_subquery(const Select *select, const char *alias);
 /* Checks an option's SQL condition, and returns it in parentheses. */
 extern char *select_condition(const char *condition, const char *option);
 
-/* Could a checked condition read a table, by a subquery or by a user's function that is not immutable? */
+/*
+ * Could a checked condition read a table, by a subquery or by a user's function that is not
+ * immutable?
+ */
 extern bool select_condition_may_read(const char *condition);
 
 /* Does a checked condition have a column qualified by "alias"? */

@@ -15,10 +15,13 @@
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
 
 #include "base/compat.h"
 #include "base/list.h"
 #include "base/sql.h"
+#include "query/conditions.h"
 #include "query/facts.h"
 #include "query/periods.h"
 
@@ -45,25 +48,30 @@ drop_all(List *occurrences, const char *obstacle)
 	return occurrences;
 }
 
-/* In terms of the FROM items themselves. */
-static Node *
-unaliased(Query *query, void *expression)
-{
-	return compat_flatten_aliases(query, expression);
-}
+/* Sets one of the flags in each of a list of Occurrence. */
+#define SET_ALL(occurrences, flag, value)                                                          \
+	foreach_ptr(Occurrence, each, occurrences)                                                     \
+	each->flag |= (value)
 
 static List *
 conditions_of(Query *query, Node *qualification)
 {
-	List *pending = qualification != NULL ? list_make1(unaliased(query, qualification)) : NIL;
-	List *conditions = NIL;
+	return conditions_split(conditions_unaliased(query, qualification));
+}
 
-	for (int i = 0; i < list_length(pending); i++)
-		if (is_andclause(list_nth(pending, i)))
-			pending = list_concat(pending, list_nth_node(BoolExpr, pending, i)->args);
-		else
-			conditions = lappend(conditions, list_nth(pending, i));
-	return conditions;
+/* Notes the tables whose rows a condition tests, unless it only matches those of two FROM items. */
+static void
+note_filters(const List *occurrences, const List *conditions)
+{
+	foreach_ptr(Node, condition, conditions)
+	{
+		Bitmapset *entries = conditions_entries_in(condition);
+		bool matches = bms_num_members(entries) > 1 && IsA(condition, OpExpr) &&
+					   strcmp(get_opname(((OpExpr *) condition)->opno), "=") == 0;
+
+		SET_ALL(matches || conditions_is_vacuous(condition) ? NIL : occurrences, is_filtered,
+				bms_is_member(each->item, entries));
+	}
 }
 
 static Expr *
@@ -74,12 +82,14 @@ column_of(Index entry, Form_pg_attribute column)
 }
 
 static Occurrence *
-trace_table(Oid relation, Index entry, Node **place)
+trace_table(Query *query, Index entry, Node **place)
 {
+	Oid relation = rt_fetch(entry, query->rtable)->relid;
 	Occurrence *occurrence = palloc(sizeof(Occurrence));
 	TupleDesc columns = sql_table_columns(relation);
 
-	*occurrence = (Occurrence){.relation = relation, .place = place, .entry = entry};
+	*occurrence = (Occurrence){
+		.relation = relation, .query = query, .place = place, .entry = entry, .item = (int) entry};
 	for (int i = 0; i < columns->natts; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(columns, i);
@@ -94,12 +104,21 @@ trace_table(Oid relation, Index entry, Node **place)
 }
 
 static List *
-trace_subquery(Query *subquery, Index entry)
+trace_subquery(const RangeTblEntry *from, Index entry)
 {
+	Query *subquery = from->subquery;
 	List *occurrences = trace_query(subquery);
 
 	foreach_ptr(Occurrence, occurrence, occurrences)
 	{
+		/* To the view's readers, a row that its conditions come to hide is a deleted one. */
+		if (from->security_barrier &&
+			pg_class_aclcheck(occurrence->relation, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+		{
+			occurrence->is_hidden = true;
+			occurrence->is_filtered = occurrence->is_inner_joined = false;
+		}
+		occurrence->item = (int) entry;
 		occurrence->facts = NIL;
 		foreach_ptr(const Determinant, determinant, occurrence->determinants)
 		{
@@ -113,15 +132,6 @@ trace_subquery(Query *subquery, Index entry)
 		keep_facts(occurrence, occurrence->facts, NOT_IN_OUTPUT);
 	}
 	return occurrences;
-}
-
-static Bitmapset *
-entries_under(const Node *item)
-{
-	if (IsA(item, RangeTblRef))
-		return bms_make_singleton(((const RangeTblRef *) item)->rtindex);
-	return bms_join(entries_under(((const JoinExpr *) item)->larg),
-					entries_under(((const JoinExpr *) item)->rarg));
 }
 
 static void
@@ -138,9 +148,20 @@ carry_across_full_join(const List *occurrences, const List *conditions, Node *ow
 {
 	foreach_ptr(Occurrence, occurrence, occurrences)
 		keep_facts(occurrence,
-				   facts_across_full_join(occurrence->facts, conditions, entries_under(own),
-										  entries_under(other)),
+				   facts_across_full_join(occurrence->facts, conditions,
+										  conditions_entries_under(own),
+										  conditions_entries_under(other)),
 				   "it is under a FULL JOIN that equates none of its columns");
+}
+
+static void
+note_nullable(const List *occurrences, const Query *query)
+{
+	foreach_ptr(Occurrence, occurrence, occurrences)
+	{
+		occurrence->is_outer_joined = true;
+		occurrence->is_nullable_in_query |= occurrence->query == query;
+	}
 }
 
 static List *trace_from_item(Query *query, Node **place, List **holding);
@@ -161,6 +182,16 @@ trace_join(Query *query, JoinExpr *join, List **holding)
 	List *when_joined = list_concat(list_concat_copy(left_holding, right_holding), conditions);
 	List *both = list_concat_copy(left, right);
 
+	SET_ALL(both, is_inner_joined, join->jointype == JOIN_INNER);
+	note_filters(join->jointype == JOIN_LEFT	? right
+				 : join->jointype == JOIN_RIGHT ? left
+												: both,
+				 conditions);
+	if (join->jointype == JOIN_LEFT || join->jointype == JOIN_FULL)
+		note_nullable(right, query);
+	if (join->jointype == JOIN_RIGHT || join->jointype == JOIN_FULL)
+		note_nullable(left, query);
+
 	if (join->jointype == JOIN_INNER)
 	{
 		carry_across(both, when_joined, NULL);
@@ -168,12 +199,12 @@ trace_join(Query *query, JoinExpr *join, List **holding)
 	}
 	else if (join->jointype == JOIN_LEFT)
 	{
-		carry_across(right, when_joined, entries_under(join->larg));
+		carry_across(right, when_joined, conditions_entries_under(join->larg));
 		*holding = list_concat(*holding, left_holding);
 	}
 	else if (join->jointype == JOIN_RIGHT)
 	{
-		carry_across(left, when_joined, entries_under(join->rarg));
+		carry_across(left, when_joined, conditions_entries_under(join->rarg));
 		*holding = list_concat(*holding, right_holding);
 	}
 	else
@@ -197,15 +228,15 @@ trace_from_item(Query *query, Node **place, List **holding)
 	entry = castNode(RangeTblRef, *place)->rtindex;
 	from = rt_fetch(entry, query->rtable);
 	if (from->rtekind == RTE_RELATION)
-		return list_make1(trace_table(from->relid, entry, place));
-	return from->rtekind == RTE_SUBQUERY ? trace_subquery(from->subquery, entry) : NIL;
+		return list_make1(trace_table(query, entry, place));
+	return from->rtekind == RTE_SUBQUERY ? trace_subquery(from, entry) : NIL;
 }
 
 static void
 carry_into_groups(const List *occurrences, Query *query, List *clauses, const char *obstacle)
 {
 	List *expressions =
-		(List *) unaliased(query, get_sortgrouplist_exprs(clauses, query->targetList));
+		(List *) conditions_unaliased(query, get_sortgrouplist_exprs(clauses, query->targetList));
 
 	foreach_ptr(Occurrence, occurrence, occurrences)
 		keep_facts(occurrence, facts_within_groups(occurrence->facts, clauses, expressions),
@@ -226,10 +257,34 @@ find_determinants(Occurrence *occurrence, const List *outputs)
 	}
 }
 
+static void
+note_ranking(const List *occurrences, Query *query, const WindowClause *window)
+{
+	Ranking *ranking = palloc(sizeof(Ranking));
+
+	*ranking = (Ranking){query, window};
+	foreach_ptr(Occurrence, occurrence, occurrences)
+		occurrence->rankings = lappend(occurrence->rankings, ranking);
+}
+
+static void
+note_clauses(const List *occurrences, Query *query)
+{
+	SET_ALL(occurrences, is_inner_joined,
+			list_length(query->jointree->fromlist) > 1 || query->hasTargetSRFs);
+	SET_ALL(occurrences, is_filtered, query->havingQual != NULL);
+	note_filters(occurrences, conditions_of(query, query->jointree->quals));
+	SET_ALL(occurrences, is_aggregated, query->hasAggs);
+	foreach_ptr(const WindowClause, window, query->hasWindowFuncs ? query->windowClause : NIL)
+		note_ranking(occurrences, query, window);
+	if (query->hasDistinctOn)
+		note_ranking(occurrences, query, NULL);
+}
+
 static List *
 trace_select(Query *query)
 {
-	List *outputs = (List *) unaliased(query, query->targetList);
+	List *outputs = (List *) conditions_unaliased(query, query->targetList);
 	List *holding = conditions_of(query, query->jointree->quals);
 	List *occurrences = NIL;
 	ListCell *cell;
@@ -238,6 +293,7 @@ trace_select(Query *query)
 		occurrences =
 			list_concat(occurrences, trace_from_item(query, (Node **) &lfirst(cell), &holding));
 	carry_across(occurrences, holding, NULL);
+	note_clauses(occurrences, query);
 
 	if (query->groupingSets != NIL)
 		drop_all(occurrences, "it is under grouping sets");
@@ -272,6 +328,8 @@ trace_set_operation(Query *query, Node *node)
 
 	occurrences = trace_set_operation(query, operation->larg);
 	occurrences = list_concat(occurrences, trace_set_operation(query, operation->rarg));
+	SET_ALL(occurrences, is_in_set_operation, true);
+	SET_ALL(occurrences, is_filtered, operation->op != SETOP_UNION);
 	foreach(cell, occurrences)
 		foreach(known, ((Occurrence *) lfirst(cell))->determinants)
 		{
@@ -322,7 +380,7 @@ trace_query(Query *query)
 	occurrences = query->setOperations != NULL ? trace_set_operation(query, query->setOperations)
 											   : trace_select(query);
 	if (query->limitCount != NULL || query->limitOffset != NULL)
-		drop_all(occurrences, "it is under a LIMIT or OFFSET");
+		SET_ALL(drop_all(occurrences, "it is under a LIMIT or OFFSET"), is_limited, true);
 	(void) query_tree_walker(query, trace_elsewhere, &occurrences, QTW_IGNORE_RT_SUBQUERIES);
 	return occurrences;
 }
@@ -345,6 +403,24 @@ slicing_find(const Occurrence *occurrence, int column)
 		if (determinant->column == column)
 			return determinant;
 	return NULL;
+}
+
+bool
+slicing_restrict(const Occurrence *occurrence, const Expr *condition, bool is_deparsed)
+{
+	FromExpr *from = occurrence->query->jointree;
+	Node *filter = copyObject((Node *) condition);
+
+	if (occurrence->is_hidden || (is_deparsed && occurrence->is_nullable_in_query))
+		return false;
+	ChangeVarNodes(filter, SLICE_KEY_VARNO, (int) occurrence->entry, 0);
+
+	/* A FROM item with its own WHERE keeps its meaning on the nullable side of an outer join. */
+	if (occurrence->is_nullable_in_query)
+		*occurrence->place = (Node *) makeFromExpr(list_make1(*occurrence->place), filter);
+	else
+		from->quals = make_and_qual(from->quals, filter);
+	return true;
 }
 
 /*
@@ -371,14 +447,10 @@ slicing_filter(const List *occurrences, int column, KeySet *keys)
 		if (determinant == NULL)
 			continue;
 		key = copyObject(determinant->key.expression);
-		ChangeVarNodes((Node *) key, SLICE_KEY_VARNO, (int) occurrence->entry, 0);
 		filter = (Node *) periods_filter(keys, key);
 		if (!has_origin || !determinant->key.is_joined || determinant->key.is_joined_from_afar)
 			filter = make_and_qual(filter, (Node *) keys_filter(keys, key));
-		if (filter == NULL)
-			continue;
-
-		/* A FROM item with its own WHERE keeps its meaning on either side of an outer join. */
-		*occurrence->place = (Node *) makeFromExpr(list_make1(*occurrence->place), filter);
+		if (filter != NULL)
+			(void) slicing_restrict(occurrence, (Expr *) filter, false);
 	}
 }

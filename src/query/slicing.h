@@ -31,6 +31,13 @@ typedef struct Determinant
 	SliceKey key;
 } Determinant;
 
+/* A window, or a DISTINCT ON, that a table's rows go through. */
+typedef struct Ranking
+{
+	Query *query;
+	const WindowClause *window; /* NULL for DISTINCT ON */
+} Ranking;
+
 /* One place where the query reads a table. */
 typedef struct Occurrence
 {
@@ -38,9 +45,23 @@ typedef struct Occurrence
 	List *determinants;
 	const char *obstacle; /* why it has none, to complete "because ..." */
 
+	Query *query;
+	Index entry;
+
+	/* What its rows meet on their way to the output */
+	List *rankings;
+	bool is_aggregated;
+	bool is_limited;  /* by LIMIT or OFFSET */
+	bool is_filtered; /* by a condition that is not a join's */
+	bool is_inner_joined;
+	bool is_outer_joined; /* on the side that may be NULL */
+	bool is_in_set_operation;
+	bool is_hidden; /* from this user, by a security_barrier view */
+
 	/* Private */
 	Node **place;
-	Index entry;
+	int item; /* the entry that it is under, in the query that is being traced */
+	bool is_nullable_in_query;
 	List *facts;
 } Occurrence;
 
@@ -49,6 +70,20 @@ extern List *slicing_trace(Query *query);
 
 /* NULL if the occurrence does not determine that column. */
 extern const Determinant *slicing_find(const Occurrence *occurrence, int column);
+
+/* Can one of its rows change the values of an output row that other rows go into? */
+static inline bool
+slicing_is_combined(const Occurrence *occurrence)
+{
+	return occurrence->is_aggregated || occurrence->rankings != NIL || occurrence->is_limited;
+}
+
+/*
+ * Changes the query to read only the table's rows that meet a condition on SLICE_KEY_VARNO. Returns
+ * false, and changes nothing, if the table is hidden, or if the query is to be turned back into SQL
+ * and then could not be.
+ */
+extern bool slicing_restrict(const Occurrence *occurrence, const Expr *condition, bool is_deparsed);
 
 /* Changes the query to compute these slices of this column, and as little else as it can. */
 extern void slicing_filter(const List *occurrences, int column, KeySet *keys);

@@ -1,13 +1,27 @@
 /*
  * unique.h
- *	  Proving that a query has one row per key.
+ *	  The keys of a query's rows.
+ *
+ * The query must be flattened.  Failing to find a key costs time or a refusal, never correctness.
  */
 #ifndef INCMODEL_QUERY_UNIQUE_H
 #define INCMODEL_QUERY_UNIQUE_H
 
-#include "query/select.h"
+#include "nodes/parsenodes.h"
 
-/* True only if no two rows can agree on all these output columns, NULL counting as a value. */
-extern bool unique_is_proven(const Select *select, const List *indexes);
+/*
+ * The sets of output columns that no two rows agree in, each a list of indexes.  With "nulls_too",
+ * that also holds for rows with NULLs there.
+ */
+extern List *unique_keys(Query *query, bool nulls_too);
+
+/* Is one of them, NULLs too, among these output columns? */
+extern bool unique_is_proven(Query *query, const List *columns);
+
+/*
+ * The RangeTblEntry of each table or view whose rows are only looked up by a key, as a dimension's
+ * are.
+ */
+extern List *unique_lookups(Query *query);
 
 #endif

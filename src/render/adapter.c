@@ -205,7 +205,7 @@ named_relation(const BoundCall *call)
 		pg_strcasecmp(builtin_name(call, 0), get_database_name(MyDatabaseId)) != 0)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("%s() cannot look into database \"%s\"", call->name, builtin_name(call, 0)),
-				errhint("RenderPass target.database."));
+				errhint("Pass target.database."));
 	return relations_find((ModelName){builtin_is_given(call, 1) ? builtin_name(call, 1) : NULL,
 									  builtin_name(call, 2)});
 }

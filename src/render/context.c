@@ -7,6 +7,8 @@
 #include "commands/dbcommands.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
 
 #include "base/sql.h"
 #include "base/text.h"
@@ -201,6 +203,7 @@ static TemplateValue *
 full_refresh_value(const RenderPass *pass)
 {
 	pass_note_guess(pass);
+	pass->renderer->uses_full_refresh = true;
 	return template_bool(pass->renderer->request.full_refresh);
 }
 
@@ -268,15 +271,41 @@ target_dict(RenderPass *pass)
 	return target;
 }
 
-/* As an undefined value, it would quietly skip the branch that filters the rows. */
+/* A template may compute with these, and Python's years end at 1 and 9999. */
+#define ALL_TIME ((Window){-USECS_PER_DAY * 365 * 1000, USECS_PER_DAY * 365 * 7000})
+
+static const int batch_id_lengths[] = {[GRANULARITY_HOUR] = 11,
+									   [GRANULARITY_DAY] = 8,
+									   [GRANULARITY_WEEK] = 8,
+									   [GRANULARITY_MONTH] = 6,
+									   [GRANULARITY_YEAR] = 4};
+
+/* A local time has the same digits as it would have in UTC. */
 static TemplateValue *
-refuse_batch(const TemplateValue *model, const char *name, void *unused)
+resolve_batch(const TemplateValue *model, const char *name, void *state)
 {
-	if (strcmp(name, "batch") == 0)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("\"model.batch\" is not supported in templates"),
-				errhint("Leave the filter out: a batch's output is cut to its window."));
-	return NULL;
+	const RenderPass *pass = state;
+	const Renderer *renderer = pass->renderer;
+	Window window = renderer->request.batch != NULL ? *renderer->request.batch : ALL_TIME;
+	TemplateValue *batch = template_object("batch");
+	const char *digits;
+
+	if (strcmp(name, "batch") != 0)
+		return NULL;
+	pass_check_foreseen(pass, renderer->use.batch, "model.batch");
+	if (renderer->options != NULL && !renderer->is_microbatch)
+		return template_none();
+
+	digits =
+		TextDatumGetCString(DirectFunctionCall2(timestamp_to_char, TimestampGetDatum(window.start),
+												CStringGetTextDatum("YYYYMMDD\"T\"HH24")));
+	dict_set(batch, "id",
+			 template_string(pnstrdup(
+				 digits,
+				 renderer->options == NULL ? 0 : batch_id_lengths[renderer->options->batch_size])));
+	dict_set(batch, "event_time_start", datetimes_in_utc(window.start));
+	dict_set(batch, "event_time_end", datetimes_in_utc(window.end));
+	return batch;
 }
 
 static TemplateValue *
@@ -291,21 +320,21 @@ model_object(RenderPass *pass)
 	dict_set(object, "database", database_value(pass));
 	dict_set(object, "resource_type", template_string("model"));
 	dict_set(object, "config", current_config(pass));
-	template_set_resolver(object, refuse_batch);
+	template_set_resolver(object, resolve_batch);
 	return object;
 }
 
 static TemplateValue *
 started_at_object(RenderPass *pass)
 {
-	return datetimes_in_utc(pass->renderer->request.invocation.started_at);
+	return datetimes_in_utc(pass_invocation(pass).started_at);
 }
 
 /* In the shape of a version 4 UUID. */
 static TemplateValue *
 invocation_id_value(RenderPass *pass)
 {
-	Invocation invocation = pass->renderer->request.invocation;
+	Invocation invocation = pass_invocation(pass);
 	int64 key[] = {invocation.started_at, invocation.pid};
 	uint64 high = hash_bytes_extended((unsigned char *) key, sizeof(key), 1);
 	uint64 low = hash_bytes_extended((unsigned char *) key, sizeof(key), 2);

@@ -356,7 +356,7 @@ datetimes_in_utc(TimestampTz instant)
 static TimestampTz
 current_instant(const BoundCall *call)
 {
-	return call->pass->renderer->request.invocation.started_at;
+	return pass_invocation(call->pass).started_at;
 }
 
 static TemplateValue *

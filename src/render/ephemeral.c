@@ -78,11 +78,19 @@ render_body(Renderer *reader, int32 id)
 	caller = settings_enter(model);
 	renderer = render_begin(model, reader->request);
 	renderer->inlined_into = reader;
+	if (reader->messages == NULL)
+		renderer->messages = NULL;
 	if (!render_options(renderer)->enabled)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("it refers to model \"%s\", which is disabled", model->name),
 				errhint("Enable that model, or disable this one too."));
 	sql = select_check_syntax(render_select(renderer, false, "NULL"));
+	reader->inlined_definitions =
+		lappend(reader->inlined_definitions, pstrdup(render_definition(renderer)));
+	reader->uses_invocation |= renderer->uses_invocation;
+	reader->uses_full_refresh |= renderer->uses_full_refresh;
+	reader->asks_database |= renderer->asks_database;
+	reader->runs_queries |= renderer->runs_queries;
 
 	/* Its names and literals must mean under the reader's settings what they do under its own. */
 	if (compareJsonbContainers(&model->settings->root, &reader->model->settings->root) != 0)

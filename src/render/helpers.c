@@ -19,7 +19,11 @@ static bool
 is_news(const RenderPass *pass, const char *message)
 {
 	Renderer *renderer = pass->renderer;
-	const TemplateValue *first = template_get(renderer->messages, template_string(message));
+	const TemplateValue *first;
+
+	if (renderer->messages == NULL)
+		return false;
+	first = template_get(renderer->messages, template_string(message));
 
 	if (first != NULL)
 		return first->integer == pass->number;

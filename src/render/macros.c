@@ -67,9 +67,8 @@ macros_register(const char *source)
 		ereport(NOTICE,
 				errmsg("skipping blocks that are not macros: %s", text_join(skipped, ", ")));
 	else if (macros == NIL)
-		ereport(
-			WARNING, errmsg("the text defines no macro"),
-			errhint("RenderPass the contents of a file of {%% macro %%} blocks, not its name."));
+		ereport(WARNING, errmsg("the text defines no macro"),
+				errhint("Pass the contents of a file of {%% macro %%} blocks, not its name."));
 	foreach_ptr(const TemplateMacroText, macro, macros)
 	{
 		if (is_naming_macro(macro->name))

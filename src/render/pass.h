@@ -32,6 +32,13 @@ typedef struct RenderPass
 /* Renders another template than the model's. */
 extern char *pass_render(RenderPass *pass, const char *source);
 
+static inline Invocation
+pass_invocation(const RenderPass *pass)
+{
+	pass->renderer->uses_invocation |= !pass->is_hook;
+	return pass->renderer->request.invocation;
+}
+
 /* A real run might have got another answer here. */
 static inline void
 pass_note_guess(const RenderPass *pass)
@@ -44,6 +51,7 @@ static inline bool
 pass_executes(const RenderPass *pass)
 {
 	pass_note_guess(pass);
+	pass->renderer->asks_database |= pass->executes && !pass->is_hook;
 	return pass->executes;
 }
 

@@ -155,6 +155,7 @@ queries_run(RenderPass *pass, const char *sql)
 
 	if (pass->is_hook)
 		return execute_query(ephemeral_inline(renderer, sql));
+	renderer->runs_queries = true;
 	if (known != NULL)
 		return list_nth(renderer->query_results, (int) known->integer);
 

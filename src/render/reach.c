@@ -87,6 +87,7 @@ note_use(TemplateUse *use, const Mention *mention)
 	use->is_incremental |= strcmp(plain_name(mention), "is_incremental") == 0;
 	use->watermark |= strcmp(plain_name(mention), "watermark") == 0;
 	use->stream |= strcmp(plain_name(mention), "stream") == 0;
+	use->batch |= text_equal(mention->name, "model") && text_equal(mention->attribute, "batch");
 	use->own_target |= strcmp(plain_name(mention), "this") == 0;
 }
 

@@ -45,6 +45,7 @@ printed_name(const Referent *referent)
 static TemplateValue *
 call_render(const BoundCall *call)
 {
+	call->pass->renderer->asks_for_all_rows = true;
 	return template_string(printed_name(call->self));
 }
 
@@ -328,7 +329,7 @@ relations_of_value(const TemplateValue *value, const char *function_name)
 	if (name == NULL || name->kind != TEMPLATE_STRING || dict_get(value, "schema") == NULL)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("%s() takes a relation, not %s", function_name, template_kind_name(value)),
-				errhint("RenderPass ref('name'), source('source', 'table') or this."));
+				errhint("Pass ref('name'), source('source', 'table') or this."));
 	if (dict_get(value, "is_cte") != NULL && template_is_true(dict_get(value, "is_cte")))
 		ephemeral_refuse(name->string, psprintf("%s()", function_name));
 	return relations_find((ModelName){dict_get(value, "schema")->string, name->string});

@@ -122,6 +122,7 @@ render_options(Renderer *renderer)
 
 	collect_config(&pass);
 	renderer->branching_config = pass.has_asked_if_incremental ? pass.config : NULL;
+	renderer->own_config = pass.config;
 	renderer->options = options = defaults_resolve(renderer->defaults, pass.config, renderer->use);
 	renderer->vars = defaults_vars(renderer->defaults, pass.config, renderer->request.vars);
 	renderer->is_microbatch = options->strategy == STRATEGY_MICROBATCH;
@@ -138,6 +139,39 @@ render_select(Renderer *renderer, bool is_incremental, const char *watermark)
 	pass.filters_inputs = renderer->is_microbatch;
 	pass.watermark = watermark;
 	return ephemeral_inline(renderer, template_render(renderer->parsed, &host));
+}
+
+Renderer *
+render_apart_from_run(const Renderer *renderer, bool keeps_vars)
+{
+	Renderer *copy = palloc(sizeof(Renderer));
+
+	*copy = *renderer;
+	copy->request.invocation = (Invocation){0, 1};
+	copy->declared_inputs = copy->streamed_sources = copy->referenced_models = copy->ephemerals =
+		copy->inlined_definitions = NIL;
+	copy->queries = template_copy(renderer->queries);
+	copy->query_results = list_copy(renderer->query_results);
+	copy->asks_database = copy->runs_queries = false;
+	copy->messages = NULL;
+	if (!keeps_vars && renderer->request.vars != NULL)
+	{
+		copy->request.vars = NULL;
+		copy->vars = defaults_vars(renderer->defaults, renderer->own_config, NULL);
+	}
+	return copy;
+}
+
+const char *
+render_definition(const Renderer *renderer)
+{
+	List *texts = list_make2(pstrdup(renderer->model->query),
+							 pstrdup(template_value_text(
+								 defaults_vars(renderer->defaults, renderer->own_config, NULL))));
+
+	foreach_ptr(const Macro, macro, renderer->library->reached)
+		texts = lappend(texts, pstrdup(macro->stored.source));
+	return text_join(list_concat(texts, renderer->inlined_definitions), "\n");
 }
 
 char *

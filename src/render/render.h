@@ -5,6 +5,7 @@
 #ifndef INCMODEL_RENDER_RENDER_H
 #define INCMODEL_RENDER_RENDER_H
 
+#include "base/calendar.h"
 #include "catalog/models.h"
 #include "model/defaults.h"
 #include "template/template.h"
@@ -28,6 +29,7 @@ typedef struct RenderRequest
 	Jsonb *vars;
 	bool full_refresh;
 	Invocation invocation; /* if zero, this statement */
+	const Window *batch;   /* for model.batch; NULL stands for all time */
 
 	/* Only the options and the inputs are wanted: no query is run, and a missing var is none. */
 	bool only_parses;
@@ -46,15 +48,22 @@ typedef struct Renderer
 	/* A microbatch filters the inputs that declare an event time; those met so far are listed. */
 	bool is_microbatch;
 	List *declared_inputs;
+	bool asks_for_all_rows; /* of some input, with .render() */
 
 	List *streamed_sources;	 /* the OIDs of those that stream() has met so far */
 	List *referenced_models; /* the ids of those that ref() has met so far */
-	bool has_guessed;		 /* for "only_parses": a real run might render something else */
+	bool uses_invocation;	 /* it has asked for the run's time or id */
+	bool uses_full_refresh;
+	bool asks_database; /* for a query's result, or about relations */
+	bool runs_queries;
+	bool has_guessed; /* for "only_parses": a real run might render something else */
 
 	/* The rest is private to this folder. */
 	bool is_first_build; /* these two are kept here, since a rebuild forgets the progress */
 	List *earlier_inputs;
-	List *ephemerals; /* the Referent of those that ref() has met so far */
+	const TemplateValue *own_config; /* what its config() calls give */
+	List *inlined_definitions;		 /* of the ephemeral models */
+	List *ephemerals;				 /* the Referent of those that ref() has met so far */
 	const struct Renderer *inlined_into;
 	const TemplateValue *branching_config; /* set if is_incremental() had a say in it */
 	struct Library *library;
@@ -78,6 +87,16 @@ extern void render_check_config_is_fixed(Renderer *renderer);
 
 /* "watermark" is the SQL literal that watermark() prints. */
 extern char *render_select(Renderer *renderer, bool is_incremental, const char *watermark);
+
+/*
+ * A copy that renders the same in every run, as far as the model's definition and the database are
+ * the same: its start time and id are fixed, and it has none of the call's vars unless it is to
+ * keep them.
+ */
+extern Renderer *render_apart_from_run(const Renderer *renderer, bool keeps_vars);
+
+/* All the text that it has rendered from: templates, macros and stored vars. */
+extern const char *render_definition(const Renderer *renderer);
 
 /* Renders a template from one of the model's options. */
 extern char *render_text(Renderer *renderer, const char *source);

@@ -35,9 +35,9 @@ find_var(const BoundCall *call)
 		return value != NULL ? value : call->arguments[1];
 
 	if (!pass->renderer->request.only_parses)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER), errmsg("var \"%s\" is not set", name),
-				errhint("RenderPass it in vars, or give %s() a default as its second argument.",
-						call->name));
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER), errmsg("var \"%s\" is not set", name),
+			errhint("Pass it in vars, or give %s() a default as its second argument.", call->name));
 	pass_note_guess(pass);
 	return template_none();
 }

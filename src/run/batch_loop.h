@@ -14,7 +14,4 @@ extern void batch_loop_next(Run *run, const Model *model);
 /* The error that sums up the failed batches, of which there must be some. */
 extern ErrorData *batch_loop_failure(const Run *run, const char *hint);
 
-/* Warns of keys that were in two windows.  For after the last batch. */
-extern void batch_keys_check(Run *run, const Model *model);
-
 #endif

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "catalog/namespace.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -14,12 +15,15 @@
 #include "feed/consumers.h"
 #include "feed/kinds.h"
 #include "feed/reading.h"
+#include "feed/refusal.h"
 #include "feed/selects.h"
+#include "feed/watermark.h"
 #include "plan/partitioning.h"
 #include "plan/placement.h"
 #include "plan/planner.h"
 #include "plan/schema.h"
 #include "plan/strategy.h"
+#include "run/announce.h"
 #include "run/hooks.h"
 #include "run/pass.h"
 #include "run/properties.h"
@@ -81,8 +85,8 @@ rehearse_incremental_run(void *state)
 	{
 		Select *next = selects_unbounded(plan, true);
 
-		job->indexes.ranges = list_union_int(
-			job->indexes.ranges, own_max_fold(next, job->target, InvalidSnapshot).columns);
+		job->indexes.ranges = list_union_int(job->indexes.ranges,
+											 watermark_aggregated_columns(plan, next, job->target));
 		select_check_columns(next);
 		schema_check_branch(plan, next);
 	}
@@ -183,11 +187,23 @@ note_written(const Pass *pass)
 	progress->built_grouping = partitioning_describe(plan);
 	progress->keys_are_unique = plan->keeps_keys_unique;
 	progress->constraints = plan->job.constraints.owned;
+	progress->unfilled_columns = plan->unfilled_columns;
 	progress->complete_columns = NIL;
 	for (int i = 0; i < columns->natts; i++)
 		if (!list_member_int(plan->incomplete_columns, i))
 			progress->complete_columns =
 				lappend(progress->complete_columns, NameStr(TupleDescAttr(columns, i)->attname));
+}
+
+/* A rule can write rows that no statement returns. */
+static bool
+has_rules(Oid table)
+{
+	Relation target = table_open(table, NoLock);
+	bool result = target->rd_rules != NULL;
+
+	table_close(target, NoLock);
+	return result;
 }
 
 /*
@@ -200,11 +216,14 @@ write_table(Pass *pass, Reading *reading)
 	const RunPlan *plan = pass->plan;
 	WriteJob *job = &pass->job;
 	Warnings *warnings = pass->outcome.warnings;
+	List *followers = announce_begin(plan, &pass->outcome);
 	Staged *staged;
 	List *set_aside;
 	bool tests_early;
 
-	job->written = tests_begin_spool(plan);
+	if (plan->mode == RUN_INCREMENTAL && (followers != NIL || tests_need_written_rows(plan)) &&
+		!has_rules(job->target))
+		job->written = spool_begin(plan->table);
 	reading_open(reading);
 	staged = write_stage(job, reading_rows, reading_all_rows, reading);
 	tests_early = job->writer->makes_storage && !tests_may_read_target(plan);
@@ -215,7 +234,10 @@ write_table(Pass *pass, Reading *reading)
 	catalog_add_counts(&pass->outcome.rows, write_apply(staged));
 	views_restore(set_aside, plan);
 	if (!tests_early)
-		tests_report(tests_run(plan, job->target, job->written), warnings);
+		tests_report(
+			tests_run(plan, job->target, tests_need_written_rows(plan) ? job->written : NULL),
+			warnings);
+	announce_finish(followers, job->written);
 	if (job->written != NULL)
 		spool_end(job->written);
 
@@ -272,6 +294,8 @@ pass_run(Pass *pass)
 	pass->plan = plan_complete(pass->plan, writes);
 	if (pass->planned != NULL)
 		pass->planned(pass);
+	if (writes)
+		refusal_raise(pass->plan->feed);
 	begin_outcome(pass);
 
 	/* 3. Install any capture, and have a target to write to. */

@@ -14,6 +14,7 @@
 
 #include "executor/spi.h"
 #include "miscadmin.h"
+#include "utils/lsyscache.h"
 #include "run/batch_loop.h"
 
 #include "base/attempt.h"
@@ -163,7 +164,6 @@ conclude(Run *run, Pass *pass)
 	Model *model = pass->outcome.model;
 	Progress *progress = &model->progress;
 
-	batch_keys_check(run, model);
 	if (run->batch_count == 0 || run->failed_count < run->batch_count)
 		hooks_run_after(
 			plan != NULL ? plan
@@ -172,10 +172,13 @@ conclude(Run *run, Pass *pass)
 			model, text_equal(run->result.record.mode, plan_mode_name(RUN_INCREMENTAL)));
 
 	/*
-	 * Consumers of changes, and targets that may get foreign partitions, must notice an emptying.
+	 * An emptying must be noticed by consumers, with foreign partitions, and by an unlogged table's
+	 * readers.
 	 */
 	progress->has_rows =
-		((plan != NULL && plan->feed_routine->captures) || partitions_divide(model->target)) &&
+		((plan != NULL && plan->feed_routine->captures) || partitions_divide(model->target) ||
+		 (get_rel_relkind(model->target) == RELKIND_RELATION &&
+		  get_rel_persistence(model->target) == RELPERSISTENCE_UNLOGGED)) &&
 		!target_is_empty(model->target);
 	if (plan != NULL && plan->feed_routine->conclude != NULL)
 		plan->feed_routine->conclude(plan, &pass->outcome);

@@ -77,24 +77,11 @@ tests_check_syntax(const Declarations *declared)
 	}
 }
 
-static bool
-has_rules(Oid table)
+/* A backfill writes some rows twice. */
+bool
+tests_need_written_rows(const RunPlan *plan)
 {
-	Relation target = table_open(table, NoLock);
-	bool result = target->rd_rules != NULL;
-
-	table_close(target, NoLock);
-	return result;
-}
-
-/* A rule can write rows that no statement returns, and a backfill writes some twice. */
-Spool *
-tests_begin_spool(const RunPlan *plan)
-{
-	if (plan->options->declared.tests == NIL || plan->mode != RUN_INCREMENTAL ||
-		plan->job.backfill.columns != NIL || has_rules(plan->job.target))
-		return NULL;
-	return spool_begin(plan->table);
+	return plan->options->declared.tests != NIL && plan->job.backfill.columns == NIL;
 }
 
 /* InvalidOid for an ephemeral model. */

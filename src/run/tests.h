@@ -19,8 +19,8 @@ typedef struct TestResult
 /* Raises for SQL in a test that is not well formed.  Looks at no table. */
 extern void tests_check_syntax(const Declarations *declared);
 
-/* Somewhere to keep the rows that the job writes, or NULL if the tests need all rows or none. */
-extern Spool *tests_begin_spool(const RunPlan *plan);
+/* Would testing just the rows that the job writes do? */
+extern bool tests_need_written_rows(const RunPlan *plan);
 
 /* Could a test's own SQL read the target?  Then new storage cannot stand in for that. */
 extern bool tests_may_read_target(const RunPlan *plan);

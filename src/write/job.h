@@ -63,6 +63,8 @@ typedef struct WritePolicy
 	 */
 	int reread_by;
 	List *overlooked;
+	List *same_row;			/* rows that are then left, and agree in these columns, are an error */
+	bool refuses_held_rows; /* for an append without a filter */
 } WritePolicy;
 
 /* Columns are indexes into the layout. */
@@ -95,6 +97,12 @@ typedef struct WriteJob
 	IdentityPolicy identity;
 	Warnings *warnings;
 	Spool *written; /* if set, gets the rows inserted or updated, as the table has them */
+	/*
+	 * The feed sets these as it reads: stored rows with these values in those columns are deleted.
+	 */
+	Spool *vanished;
+	const List *vanished_columns;
+
 	const struct Writer *writer;
 	bool may_pipe; /* the query cannot see rows that are written while it runs */
 } WriteJob;

@@ -13,9 +13,14 @@
 
 #include "base/compare.h"
 #include "base/text.h"
+#include "query/slice_keys.h"
+#include "write/key.h"
 #include "write/reread.h"
 
 #define UNPAIRED "incmodel_unpaired"
+
+/* Up to this many values are looked up one by one, and more as a range. */
+#define MAX_LISTED_VALUES 100
 
 struct Overlap
 {
@@ -28,6 +33,7 @@ struct Overlap
 	Spool *candidates;
 	NullableDatum lowest_candidate;
 	bool has_null_candidate;
+	KeySet *values; /* of the candidates that are not new; NULL if they are too many */
 	RowDiff *diff;
 	int64 unpaired_candidates; /* of those that are not new */
 };
@@ -97,10 +103,19 @@ find_lowest_candidate(Overlap *overlap)
 {
 	TupleTableSlot *row;
 
+	Oid type = getBaseType(overlap->column->atttypid);
+	int64 count = 0;
+
+	overlap->values = keys_create(keys_type(type, InvalidOid));
 	spool_rewind(overlap->candidates);
 	while ((row = spool_next(overlap->candidates)) != NULL)
 	{
 		NullableDatum value = watermark_of(overlap, row);
+
+		if (overlap->values != NULL && !reread_is_new(overlap, row) &&
+			(!keys_add(overlap->values, type, value.value, value.isnull) ||
+			 (++count % MAX_LISTED_VALUES == 0 && keys_count(overlap->values) > MAX_LISTED_VALUES)))
+			overlap->values = NULL;
 
 		if (value.isnull)
 			overlap->has_null_candidate = true;
@@ -127,6 +142,9 @@ overlap_condition(Overlap *overlap)
 	List *conditions =
 		list_make1(overlap->has_null_candidate ? psprintf("%s IS NULL", column) : "false");
 
+	/* Under a UNION, one branch may have lain still for long. */
+	if (overlap->values != NULL)
+		return keys_condition(overlap->values, overlap->column, column);
 	if (!overlap->lowest_candidate.isnull && !overlap->highest_stored.isnull)
 		conditions = lappend(
 			conditions,
@@ -172,16 +190,69 @@ add_unpaired_rows(Overlap *overlap, Spool *places)
 	spool_withdraw(places, UNPAIRED);
 }
 
-/* Rows left over on both sides are most likely the same rows, which differ in some column. */
-static void
-warn_if_rows_changed(const Overlap *overlap, int64 unpaired_stored)
+/* The first of the rows that are in one set and not in the other. */
+static TupleTableSlot *
+first_difference(Spool *rows, const RowSet *set, const RowSet *other)
 {
-	if (unpaired_stored > 0 && overlap->unpaired_candidates > 0)
-		warnings_add(
-			overlap->job->warnings,
-			"rows that were read again differ from the target's, and are appended beside them",
-			"If the source's rows change, merge them by a unique_key. If a column is computed "
-			"anew, or set by a trigger, list it in volatile_columns.");
+	TupleTableSlot *row;
+
+	spool_rewind(rows);
+	for (int64 position = 0; (row = spool_next(rows)) != NULL; position++)
+		if (row_set_contains(set, position) &&
+			(other == NULL || !row_set_contains(other, position)))
+			break;
+	return row;
+}
+
+/*
+ * A stored row and a candidate that are both left over, and could be one row, are taken to be one.
+ */
+static void
+refuse_changed_rows(Overlap *overlap, Spool *unpaired, const RowSet *held)
+{
+	const WriteJob *job = overlap->job;
+	RowSet *paired = row_set_create(overlap->candidates->count);
+
+	for (int64 position = 0; position < overlap->candidates->count; position++)
+		if (row_set_contains(held, position))
+			row_set_add(paired, position);
+	overlap->diff = diff_begin(job->layout->columns, job->policy.same_row);
+	add_unpaired_rows(overlap, unpaired);
+	spool_end(pair_candidates(overlap, paired));
+	if (paired->count > held->count)
+		ereport(
+			ERROR, errcode(ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION),
+			errmsg("a row that append has read again has changed, although its watermark has not"),
+			errdetail("The target has another row with %s.",
+					  key_describe(first_difference(overlap->candidates, paired, held),
+								   job->policy.same_row)),
+			errhint(
+				"If the source's rows change, merge them by a unique_key. If a column is computed anew, or set by a trigger, list it in volatile_columns. If rows come and go, set as_loaded=true."));
+}
+
+void
+reread_refuse_held_rows(const WriteJob *job, Candidates *candidates)
+{
+	TupleDesc columns = job->layout->columns;
+	RowSet *held = row_set_create(candidates_collected(candidates));
+	RowDiff *diff;
+
+	if (candidates_collected(candidates) == 0)
+		return;
+	diff = diff_begin(columns, sql_first_columns(columns->natts));
+	diff_add_stored_where(diff, job->target, "true", false);
+	diff_add_candidates(diff, candidates_spool(candidates));
+	spool_end(diff_finish(diff, held));
+	if (held->count > 0)
+		ereport(
+			ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+			errmsg(
+				"nothing filters the rows, and the run would append some that the target holds already"),
+			errdetail("One of them is %s.",
+					  key_describe(first_difference(candidates_spool(candidates), held, NULL),
+								   sql_first_columns(columns->natts))),
+			errhint(
+				"Set a watermark or a unique_key, or materialized='table'. If every run is to add all rows again, name strategy append in the model."));
 }
 
 void
@@ -217,7 +288,9 @@ reread_skip_held_rows(Overlap *overlap, Remote *remote, Candidates *candidates)
 		add_unpaired_rows(overlap, unpaired);
 		unpaired = pair_candidates(overlap, held);
 	}
-	warn_if_rows_changed(overlap, unpaired->count);
-	spool_end(unpaired);
+	if (job->policy.same_row != NIL && unpaired->count > 0 && overlap->unpaired_candidates > 0)
+		refuse_changed_rows(overlap, unpaired, held);
+	else
+		spool_end(unpaired);
 	candidates_skip(candidates, held);
 }

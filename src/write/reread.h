@@ -19,4 +19,7 @@ extern bool reread_is_new(Overlap *overlap, TupleTableSlot *row);
 /* Makes "candidates" pass over the rows that the target holds already, counting equal rows. */
 extern void reread_skip_held_rows(Overlap *overlap, Remote *remote, Candidates *candidates);
 
+/* Raises if the target holds one of the candidates already.  It reads all of the target. */
+extern void reread_refuse_held_rows(const WriteJob *job, Candidates *candidates);
+
 #endif

@@ -12,6 +12,7 @@
 
 #include "base/config.h"
 #include "base/list.h"
+#include "base/literals.h"
 #include "base/text.h"
 #include "model/columns.h"
 #include "target/partitions.h"
@@ -185,6 +186,20 @@ move_rows(Staged *staged, Remote *remote)
 }
 
 static void
+delete_chunk(const Chunk *chunk, void *state)
+{
+	Staged *staged = state;
+	const WriteJob *job = staged->job;
+	List *columns = NIL;
+
+	foreach_int(column, job->vanished_columns)
+		columns = lappend(columns, sql_column(NULL, job->layout->columns, column));
+	staged->counts.deleted += (int64) sql_execute(
+		psprintf("DELETE FROM %s WHERE %s", sql_relation_name(job->target),
+				 literals_match(chunk, sql_first_columns(list_length(columns)), columns)));
+}
+
+static void
 write_candidates(Staged *staged)
 {
 	const WriteJob *job = staged->job;
@@ -192,7 +207,16 @@ write_candidates(Staged *staged)
 	int64 unchanged = counts->inserted + counts->updated;
 	Snapshot before =
 		job->policy.overwrites ? RegisterSnapshot(GetTransactionSnapshot()) : InvalidSnapshot;
-	Remote *remote = remote_begin(job);
+	Remote *remote;
+
+	if (job->vanished != NULL)
+	{
+		literals_for_each_chunk(job->vanished, delete_chunk, staged);
+		spool_end(job->vanished);
+	}
+	if (job->policy.refuses_held_rows)
+		reread_refuse_held_rows(job, staged->candidates);
+	remote = remote_begin(job);
 
 	if (staged->overlap != NULL)
 		reread_skip_held_rows(staged->overlap, remote, staged->candidates);
@@ -258,8 +282,8 @@ stage_or_pipe(Staged *staged, RowSource produce, void *source)
 	const WriteJob *job = staged->job;
 
 	staged->has_piped = job->policy.scope == SCOPE_NOTHING && job->may_pipe &&
-						!job->is_partitioned && job->column_changes == NIL &&
-						job->constraints.drops == NIL;
+						!job->policy.refuses_held_rows && !job->is_partitioned &&
+						job->column_changes == NIL && job->constraints.drops == NIL;
 	if (!staged->has_piped)
 	{
 		stage_candidates(staged, produce, source);

@@ -1,0 +1,15 @@
+/*
+ * appending.h
+ *	  How append knows the rows that it reads a second time.
+ */
+#ifndef INCMODEL_FEED_APPENDING_H
+#define INCMODEL_FEED_APPENDING_H
+
+#include "feed/increment.h"
+
+/* Fills in the job's policy for that. */
+extern void appending_plan(const RunPlan *plan, Increment *increment, WriteJob *job);
+
+extern List *appending_explain(const RunPlan *plan, const Increment *increment);
+
+#endif

@@ -1,0 +1,19 @@
+/*
+ * refusal.h
+ *	  Refusing a run that could leave a wrong table.
+ *
+ * A plan only notes the refusal, so that incmodel_explain can show it with the rest.
+ */
+#ifndef INCMODEL_FEED_REFUSAL_H
+#define INCMODEL_FEED_REFUSAL_H
+
+#include "feed/feed.h"
+
+/* The first one counts.  "detail" may be NULL. */
+extern void refusal_note(Feed *feed, int sqlerrcode, const char *message, const char *detail,
+						 const char *hint);
+
+/* Raises it, if there is one. */
+extern void refusal_raise(const Feed *feed);
+
+#endif

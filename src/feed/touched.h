@@ -1,0 +1,27 @@
+/*
+ * touched.h
+ *	  Reading all that the rows beyond a mark can have changed.
+ *
+ * That is their groups, whole, and the stored rows that have left the query's filter or their
+ *partition.
+ */
+#ifndef INCMODEL_FEED_TOUCHED_H
+#define INCMODEL_FEED_TOUCHED_H
+
+#include "feed/increment.h"
+
+/* Call it once the bounds are known, and the strategy has filled in the job. */
+extern void touched_plan(const RunPlan *plan, Increment *increment);
+
+/* A RowSource.  It also lists in the reading's job the stored rows that are to go. */
+extern void touched_read(void *reading, bool parallel, RowCallback sink, void *sink_state);
+
+extern List *touched_explain(const RunPlan *plan, const Increment *increment);
+
+/* Does a row of the table tell the values of all these output columns, of which there are some? */
+extern bool touched_determines(const Occurrence *occurrence, const List *columns);
+
+/* Must a row that leaves the query's filter be found in the target? */
+extern bool touched_needs_row_key(const RunPlan *plan, const Increment *increment);
+
+#endif

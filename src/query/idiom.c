@@ -1,0 +1,152 @@
+/*
+ * idiom.c
+ *	  Recognising dbt's filter "c > (select max(c) from {{ this }})", and replacing its bound.
+ *
+ * Either side may be inside whatever rises with it, such as a cast, a margin or coalesce().
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+
+#include "base/list.h"
+#include "base/text.h"
+#include "model/columns.h"
+#include "query/conditions.h"
+#include "query/flatten.h"
+#include "query/idiom.h"
+#include "query/lineage.h"
+#include "query/own_max.h"
+
+typedef struct Search
+{
+	Oid target;
+	Idiom *idiom;
+	bool has_two_columns;
+	List *queries; /* and in each, the side of the comparison that is not max() */
+	List *sides;
+} Search;
+
+/* The target's column whose max() the query's output column is, or 0. */
+static AttrNumber
+column_under_max(Query *query, AttrNumber output, Oid target)
+{
+	const RangeTblEntry *from = own_max_sole_input(query);
+	Node *value;
+
+	if (from == NULL || query->jointree->quals != NULL || output <= 0)
+		return 0;
+	value = stamps_base((Node *) get_tle_by_resno(query->targetList, output)->expr);
+	if (from->rtekind == RTE_SUBQUERY)
+		return IsA(value, Var) && ((Var *) value)->varlevelsup == 0
+				   ? column_under_max(from->subquery, ((Var *) value)->varattno, target)
+				   : 0;
+	if (from->rtekind != RTE_RELATION || from->relid != target || !IsA(value, Aggref) ||
+		!lineage_is_min_or_max((Aggref *) value) ||
+		strcmp(get_func_name(((Aggref *) value)->aggfnoid), "max") != 0 ||
+		((Aggref *) value)->aggfilter != NULL)
+		return 0;
+	value = stamps_base((Node *) linitial_node(TargetEntry, ((Aggref *) value)->args)->expr);
+	return IsA(value, Var) && ((Var *) value)->varlevelsup == 0 ? Max(((Var *) value)->varattno, 0)
+																: 0;
+}
+
+static Node *
+take_out_comparison(Query *query, Node *condition, void *state)
+{
+	Search *search = state;
+	Idiom *idiom = search->idiom;
+	Inequality inequality;
+	const SubLink *bound = conditions_as_inequality(condition, &inequality)
+							   ? (SubLink *) stamps_base(inequality.low)
+							   : NULL;
+	AttrNumber column = bound != NULL && IsA(bound, SubLink) && bound->subLinkType == EXPR_SUBLINK
+							? column_under_max((Query *) bound->subselect, 1, search->target)
+							: 0;
+
+	if (column == 0 || ((OpExpr *) condition)->location < 0)
+		return condition;
+	search->has_two_columns |=
+		idiom->column != NULL &&
+		!text_equal(idiom->column, get_attname(search->target, column, false));
+	idiom->column = get_attname(search->target, column, false);
+	idiom->is_strict |= inequality.is_strict;
+	idiom->locations = lappend_int(idiom->locations, ((OpExpr *) condition)->location);
+	search->queries = lappend(search->queries, query);
+	search->sides = lappend(search->sides, inequality.high);
+	return NULL;
+}
+
+/* Is the side of each comparison what the output column is made of? */
+static bool
+find_stamps(const Search *search, int column)
+{
+	Idiom *idiom = search->idiom;
+	List *outputs = stamps_of_column(idiom->occurrences, idiom->lifted->query, column);
+	ListCell *query;
+	ListCell *side;
+
+	forboth(query, search->queries, side, search->sides)
+	{
+		List *stamps = stamps_of_expression(idiom->occurrences, lfirst(query), lfirst(side));
+
+		if (stamps == NIL)
+			return false;
+		foreach_ptr(const Stamp, stamp, stamps)
+		{
+			const Stamp *output = stamps_find(outputs, stamp->occurrence);
+
+			if (output == NULL ||
+				!equal(stamps_base((Node *) output->key), stamps_base((Node *) stamp->key)))
+				return false;
+		}
+		idiom->stamps = list_concat(idiom->stamps, stamps);
+	}
+	return true;
+}
+
+Idiom *
+idiom_find(const Select *select, Oid target)
+{
+	Search search = {target, palloc0(sizeof(Idiom))};
+	Idiom *idiom = search.idiom;
+	int column;
+
+	if (!list_member_oid(lineage_tables(select), target) ||
+		(idiom->lifted = flatten_select(select)) == NULL)
+		return NULL;
+	conditions_edit(idiom->lifted->query, take_out_comparison, &search);
+	column = idiom->column != NULL ? columns_find_exact(select->columns, idiom->column) : -1;
+	if (column < 0 || search.has_two_columns ||
+		list_member_oid(lineage_tables(idiom->lifted), target))
+		return NULL;
+	idiom->occurrences = slicing_trace(idiom->lifted->query);
+	return find_stamps(&search, column) ? idiom : NULL;
+}
+
+static Node *
+admit_ties(Query *query, Node *condition, void *idiom)
+{
+	Inequality inequality;
+
+	if (!conditions_as_inequality(condition, &inequality) ||
+		!list_member_int(((Idiom *) idiom)->locations, ((OpExpr *) condition)->location))
+		return condition;
+	return (Node *) conditions_compare(inequality.high, ">=", inequality.low);
+}
+
+Select *
+idiom_with_bound(const Idiom *idiom, const Select *select, Oid target, Oid type,
+				 NullableDatum bound)
+{
+	Select *result = select_copy(select);
+
+	conditions_edit(result->query, admit_ties, unconstify(Idiom *, idiom));
+	own_max_assume(result, target,
+				   makeConst(type, -1, InvalidOid, get_typlen(type), bound.value, bound.isnull,
+							 get_typbyval(type)));
+	return result;
+}

@@ -1,0 +1,35 @@
+/*
+ * idiom.h
+ *	  Recognising dbt's filter "c > (select max(c) from {{ this }})", and replacing its bound.
+ */
+#ifndef INCMODEL_QUERY_IDIOM_H
+#define INCMODEL_QUERY_IDIOM_H
+
+#include "query/select.h"
+#include "query/stamps.h"
+
+typedef struct Idiom
+{
+	const char *column; /* of the target, and of the query's output */
+	bool is_strict;		/* it is written with ">" */
+	List *locations;	/* of the comparison in the SQL; a UNION may repeat it */
+
+	/*
+	 * The query without the comparison, flattened, and what that comparison has on its other side
+	 */
+	Select *lifted;
+	List *occurrences;
+	List *stamps;
+} Idiom;
+
+/*
+ * NULL unless the query compares the source of an output column with max() of that column in the
+ * target, as one condition of a WHERE, and reads the target for nothing else.
+ */
+extern Idiom *idiom_find(const Select *select, Oid target);
+
+/* The query with this value in place of max(), and with ">=" in place of ">". */
+extern Select *idiom_with_bound(const Idiom *idiom, const Select *select, Oid target, Oid type,
+								NullableDatum bound);
+
+#endif

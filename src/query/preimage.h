@@ -1,0 +1,25 @@
+/*
+ * preimage.h
+ *	  The times in a column that an expression puts into some windows.
+ */
+#ifndef INCMODEL_QUERY_PREIMAGE_H
+#define INCMODEL_QUERY_PREIMAGE_H
+
+#include "nodes/primnodes.h"
+
+#include "base/window_set.h"
+
+/*
+ * A condition on the one column that "key" reads, which every row meets whose key is in one of the
+ * windows or is NULL.  An index can serve it, and it cannot fail.  NULL if there is no such
+ * condition, as for a key that does not rise with a time.
+ */
+extern Expr *preimage_condition(const Expr *key, const WindowSet *windows, bool column_may_be_null);
+
+/*
+ * Does an inequality between a time column and a constant hold for all times with one value of
+ * "key", or for none?  With a calendar, the values in one of its windows count as one.
+ */
+extern bool preimage_is_cut_cleanly(Node *condition, const Expr *key, const Calendar *calendar);
+
+#endif

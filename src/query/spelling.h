@@ -1,0 +1,28 @@
+/*
+ * spelling.h
+ *	  What one node of an expression does, as text that names no OID.
+ */
+#ifndef INCMODEL_QUERY_SPELLING_H
+#define INCMODEL_QUERY_SPELLING_H
+
+#include "nodes/primnodes.h"
+
+/* The node itself, without its arguments. */
+extern const char *spelling_of_node(const Node *node);
+
+/* A user's function, with its body. */
+extern const char *spelling_of_function(Oid function);
+
+/* A constant of the statement "sql".  If "written" is given and lacks it, it is spelled "?". */
+extern const char *spelling_of_constant(const Const *constant, const char *sql,
+										const char *written);
+
+/* Is this an IN whose list has such a constant, and so may have any length? */
+extern bool spelling_lists_unwritten(const ScalarArrayOpExpr *call, const char *sql,
+									 const char *written);
+
+/* What a cast converts; NULL if the node is no cast. */
+extern Node *spelling_cast_operand(Node *node);
+extern Node *spelling_without_implicit_casts(Node *node);
+
+#endif
