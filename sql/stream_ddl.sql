@@ -129,7 +129,11 @@ SELECT * FROM run('copy');
 UPDATE renamed SET v = 'later';
 SELECT * FROM run('copy');
 
-SELECT incmodel_register('groups', $$SELECT * FROM {{ stream('renamed') }}$$, 'id', 'delete+insert');
+-- A stream may pick the groups that are replaced, but cannot fill them.
+CALL fails($q$SELECT incmodel_register('groups', $$SELECT * FROM {{ stream('renamed') }}$$, 'id', 'delete+insert'), run('groups')$q$);
+CALL fails($q$SELECT incmodel_register('groups', $$SELECT id, count(*) FROM {{ stream('renamed') }} GROUP BY 1$$, 'id'), run('groups')$q$);
+SELECT incmodel_register('groups', $$SELECT id, count(*) FROM renamed JOIN (SELECT DISTINCT id FROM {{ stream('renamed') }}) s USING (id) GROUP BY 1$$, 'id');
+SELECT * FROM run('groups');
 
 -- What cannot be streamed.
 CREATE UNLOGGED TABLE fleeting (id int);

@@ -304,7 +304,7 @@ catalog_delete_model(int32 id)
 		"b AS (DELETE FROM incmodel.batch_ledger WHERE model_id = $1), "
 		"e AS (DELETE FROM incmodel.edit WHERE model_id = $1), "
 		"f AS (DELETE FROM incmodel.follower WHERE $1 IN (model_id, upstream_id)), "
-		"r AS (DELETE FROM incmodel.rewind WHERE model_id = $1) "
+		"r AS (DELETE FROM incmodel.rewind WHERE $1 IN (model_id, upstream_id)) "
 		"DELETE FROM incmodel.progress WHERE model_id = $1"};
 
 	STATEMENT_EXECUTE(&delete_model, argument_int(id));

@@ -28,6 +28,7 @@
 #include "feed/refusal.h"
 #include "progress/mark.h"
 #include "query/conditions.h"
+#include "query/lineage.h"
 #include "query/scan.h"
 #include "target/table.h"
 
@@ -114,17 +115,24 @@ follow(const RunPlan *plan, Feed *feed, const Upstream *upstream, const Stamp *s
 }
 
 /* The model would take the missing rows for deleted ones, and move on past them. */
-static void
-check_is_not_emptied(Feed *feed, const Upstream *upstream)
+void
+following_check_unlogged(const RunPlan *plan, Feed *feed)
 {
-	if (upstream->progress.has_rows &&
-		get_rel_persistence(upstream->target) == RELPERSISTENCE_UNLOGGED &&
-		target_is_empty(upstream->target))
-		refusal_note(
-			feed, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-			psprintf("upstream model \"%s\" is unlogged, and has lost its rows", upstream->name),
-			"A crash or a failover empties an unlogged table.",
-			"Run that model first, as incmodel_build does.");
+	List *emptied = NIL;
+
+	foreach_oid(table, plan->options->as_loaded || plan->feed_routine->recomputes
+						   ? NIL
+						   : lineage_tables(plan->rendered))
+		if (table != plan->model->target && get_rel_persistence(table) == RELPERSISTENCE_UNLOGGED &&
+			target_is_empty(table))
+			emptied = lappend_oid(emptied, table);
+	foreach_ptr(const Upstream, upstream, catalog_load_upstreams(emptied))
+		if (upstream->progress.has_rows)
+			refusal_note(feed, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+						 psprintf("upstream model \"%s\" is unlogged, and has lost its rows",
+								  upstream->name),
+						 "A crash or a failover empties an unlogged table.",
+						 "Run that model first, as incmodel_build does.");
 }
 
 void
@@ -138,12 +146,9 @@ following_plan(const RunPlan *plan, Feed *feed, const List *stamps, bool by_wind
 		relations = lappend_oid(relations, stamp->occurrence->relation);
 	foreach_ptr(Upstream, upstream,
 				catalog_load_upstreams(list_delete_oid(relations, plan->model->target)))
-	{
-		check_is_not_emptied(feed, upstream);
 		if (text_equal(upstream->progress.built_as,
 					   options_materialization_name(MATERIALIZED_INCREMENTAL)))
 			upstreams = lappend(upstreams, upstream);
-	}
 	if (upstreams == NIL)
 		return;
 

@@ -20,7 +20,10 @@ typedef struct Following
 	bool is_anywhere; /* that is not known */
 } Following;
 
-/* Fills in the feed's "followed" and "rewinds", or refuses if a crash has emptied an upstream. */
+/* Refuses the run if a crash has emptied any upstream. */
+extern void following_check_unlogged(const RunPlan *plan, Feed *feed);
+
+/* Fills in the feed's "followed" and "rewinds". */
 extern void following_plan(const RunPlan *plan, Feed *feed, const List *stamps, bool by_window);
 
 static inline bool

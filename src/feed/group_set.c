@@ -175,16 +175,14 @@ in_type_of(Node *value, Form_pg_attribute column)
 }
 
 void
-group_set_add_scan(GroupSet *set, const Occurrence *occurrence, Expr *condition)
+group_set_add_scan(GroupSet *set, const Occurrence *occurrence, const List *values, Expr *condition)
 {
 	const RunPlan *plan = set->reading->plan;
 	List *outputs = NIL;
 
 	foreach_int(column, set->columns)
 	{
-		Node *value =
-			copyObject((Node *) slicing_find(occurrence, selects_rendered_column(plan, column))
-						   ->key.expression);
+		Node *value = copyObject((Node *) list_nth(values, foreach_current_index(column)));
 
 		outputs = lappend(
 			outputs, in_type_of(in_type_of(value, TupleDescAttr(plan->job.layout->query, column)),

@@ -45,8 +45,11 @@ extern RowSink group_set_collect(GroupSet *set, RowSink next);
 /* Adds the partitions of option "partitions". */
 extern void group_set_add_listed(GroupSet *set);
 
-/* Adds the groups that a table's rows determine, where those meet a condition that may be NULL. */
-extern void group_set_add_scan(GroupSet *set, const Occurrence *occurrence, Expr *condition);
+/*
+ * Adds the "values" of a table's rows that meet a condition, which may be NULL.  See query/scan.h.
+ */
+extern void group_set_add_scan(GroupSet *set, const Occurrence *occurrence, const List *values,
+							   Expr *condition);
 
 /* Takes out the groups of another set by the same columns, and ends that.  Not for windows. */
 extern void group_set_subtract(GroupSet *set, GroupSet *other);

@@ -13,9 +13,11 @@
 #include "feed/narrowing.h"
 #include "model/columns.h"
 #include "query/flatten.h"
-#include "query/periods.h"
 #include "query/preimage.h"
 #include "query/stamps.h"
+
+/* The planner knows more of a list of values than of a join with a spool. */
+#define FEW_KEYS 200
 
 static bool
 may_be_null(const Occurrence *occurrence, const Expr *key)
@@ -66,7 +68,7 @@ needs_filter(const List *occurrences, int column)
 		const Determinant *determinant = slicing_find(occurrence, column);
 
 		if (determinant != NULL &&
-			(determinant->key.is_grouped || periods_column(determinant->key.expression) != NULL))
+			(determinant->key.is_grouped || preimage_column(determinant->key.expression) != NULL))
 			return true;
 	}
 	return false;
@@ -105,11 +107,12 @@ narrowing_to_keys(const Select *select, TupleDesc desc, const List *columns, Spo
 		Form_pg_attribute wanted = TupleDescAttr(desc, column);
 		int index = columns_find_exact(select->columns, NameStr(wanted->attname));
 		Form_pg_attribute output = TupleDescAttr(select->columns, index);
-		KeySet *values =
-			output->atttypid == wanted->atttypid && output->atttypmod == wanted->atttypmod &&
-					output->attcollation == wanted->attcollation && needs_filter(occurrences, index)
-				? values_of(keys, foreach_current_index(column))
-				: NULL;
+		KeySet *values = output->atttypid == wanted->atttypid &&
+								 output->atttypmod == wanted->atttypmod &&
+								 output->attcollation == wanted->attcollation &&
+								 (keys->count <= FEW_KEYS || needs_filter(occurrences, index))
+							 ? values_of(keys, foreach_current_index(column))
+							 : NULL;
 
 		if (values != NULL)
 			slicing_filter(occurrences, index, values);

@@ -12,8 +12,10 @@
 #include "base/sql.h"
 #include "capture/install.h"
 #include "feed/consumers.h"
+#include "feed/group_set.h"
 #include "feed/history.h"
 #include "feed/mirror.h"
+#include "feed/refusal.h"
 #include "feed/replay.h"
 #include "feed/selects.h"
 #include "feed/stream.h"
@@ -64,10 +66,42 @@ check_may_stream(const RunPlan *plan, Oid source)
 	(void) install_check_privileges(source, false);
 }
 
+/* A stream has only the rows that have changed.  It may pick the groups, but cannot fill them. */
+static bool
+splits_groups(const RunPlan *plan, const WritePolicy *policy)
+{
+	List *groups = group_set_columns_of(policy);
+
+	if (policy->scope == SCOPE_NOTHING || plan->options->as_loaded || plan->request->full_refresh ||
+		lineage_streams(plan->select) == NIL ||
+		list_member_oid(lineage_tables(plan->select), plan->model->target))
+		return false;
+	/* Then each change is a group of its own. */
+	foreach_int(column, groups)
+		foreach_ptr(const StreamInput, input, lineage_of_column(plan->select, column).stream_inputs)
+			if (input->is_copied && strcmp(input->column, "_change_id") == 0)
+				return false;
+	for (int i = 0; i < plan->select->columns->natts; i++)
+	{
+		Lineage lineage = lineage_of_column(plan->select, i);
+
+		if (lineage.totals_stream ||
+			(!policy->key_is_unique && lineage.stream_inputs != NIL && !list_member_int(groups, i)))
+			return true;
+	}
+	return false;
+}
+
 static void
 plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
 {
 	List *stored = consumers_stored(plan->model);
+
+	if (splits_groups(plan, &job->policy))
+		refusal_note(
+			feed, ERRCODE_INVALID_OBJECT_DEFINITION,
+			"a total or a group of rows would be replaced by only its changes", NULL,
+			"Use the stream to pick the groups, and select all their rows from the table. Or select from the table with track_changes=true, or keep a mirror with merge, latest_by and delete_when.");
 
 	/* A first build may read the table itself, and leave the stream to the later runs. */
 	if (plan->mode != RUN_INCREMENTAL && plan->renderer->use.is_incremental)

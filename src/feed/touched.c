@@ -4,7 +4,9 @@
  */
 #include "postgres.h"
 
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/snapmgr.h"
 
 #include "base/list.h"
@@ -28,6 +30,40 @@ touched_determines(const Occurrence *occurrence, const List *columns)
 		if (slicing_find(occurrence, column) == NULL)
 			return false;
 	return columns != NIL;
+}
+
+/*
+ * The expression over the table that gives the column in the output row of a row of that, or NULL.
+ */
+static Expr *
+own_value(const RunPlan *plan, const Increment *increment, const Occurrence *occurrence, int column)
+{
+	int output = selects_rendered_column(plan, column);
+	const Stamp *origin;
+
+	if (occurrence->is_hidden)
+		return NULL;
+	if (slicing_find(occurrence, output) != NULL)
+		return slicing_find(occurrence, output)->key.expression;
+	origin = stamps_find(stamps_of_column(increment->occurrences, increment->flat->query, output),
+						 occurrence);
+	return origin != NULL && origin->is_exact && !checkExprHasSubLink((Node *) origin->key) &&
+				   !expression_returns_set((Node *) origin->key) &&
+				   lineage_of_column(plan->select, column).volatility < VOLATILITY_LIKELY
+			   ? origin->key
+			   : NULL;
+}
+
+/* NIL unless it has one for each column. */
+static List *
+own_values(const RunPlan *plan, const Increment *increment, const Occurrence *occurrence,
+		   const List *columns)
+{
+	List *values = NIL;
+
+	foreach_int(column, columns)
+		values = lappend(values, own_value(plan, increment, occurrence, column));
+	return list_member_ptr(values, NULL) ? NIL : values;
 }
 
 /* Can the stamped tables be asked directly which values of these columns their new rows have? */
@@ -230,15 +266,14 @@ determined_identity(const RunPlan *plan, const Increment *increment, const List 
 		List *columns = NIL;
 		bool reads_the_row = false;
 
-		foreach_int(column, stamp->occurrence->is_hidden ? NIL : identity)
+		foreach_int(column, identity)
 		{
-			const Determinant *determinant =
-				slicing_find(stamp->occurrence, selects_rendered_column(plan, column));
+			Expr *value = own_value(plan, increment, stamp->occurrence, column);
 
-			if (determinant == NULL)
+			if (value == NULL)
 				continue;
 			columns = lappend_int(columns, column);
-			reads_the_row |= contain_var_clause((Node *) determinant->key.expression);
+			reads_the_row |= contain_var_clause((Node *) value);
 		}
 		if (reads_the_row && list_length(columns) > list_length(best))
 			best = columns;
@@ -265,8 +300,7 @@ plan_row_key(const RunPlan *plan, Increment *increment, Shape shape)
 	foreach_ptr(const Stamp, stamp, increment->stamps)
 		increment->scans_all_row_keys |=
 			stamp->occurrence->is_filtered &&
-			!touched_determines(stamp->occurrence,
-								selects_rendered_columns(plan, increment->row_key));
+			own_values(plan, increment, stamp->occurrence, increment->row_key) == NIL;
 }
 
 void
@@ -316,11 +350,13 @@ static void
 add_scanned(GroupSet *set, const Increment *increment, bool is_unbounded)
 {
 	foreach_ptr(const Stamp, stamp, increment->stamps)
-		if (!stamp->occurrence->is_hidden &&
-			touched_determines(stamp->occurrence,
-							   selects_rendered_columns(set->reading->plan, set->columns)))
-			group_set_add_scan(set, stamp->occurrence,
+	{
+		List *values = own_values(set->reading->plan, increment, stamp->occurrence, set->columns);
+
+		if (values != NIL)
+			group_set_add_scan(set, stamp->occurrence, values,
 							   is_unbounded ? NULL : marks_condition(increment, stamp));
+	}
 }
 
 static void
@@ -383,9 +419,16 @@ remove_vanished(Reading *reading, const Increment *increment, GroupSet *read, Ro
 	GroupSet *unread = find_unread(reading, increment, read);
 	GroupSet *found = group_set_create(reading, unread->columns);
 
-	/* Such a key may now have other rows.  One row alone must not replace its partition. */
-	read_unfiltered(unread,
-					group_set_collect(found, plan->job.policy.overwrites ? (RowSink){NULL} : sink));
+	/*
+	 * Such a key may now have other rows.  They are written, unless they are only a part of a
+	 * partition.
+	 */
+	read_unfiltered(
+		unread, group_set_collect(
+					found, plan->job.policy.scope == SCOPE_KEYS &&
+								   list_difference_int(unread->columns, plan->job.policy.key) == NIL
+							   ? sink
+							   : (RowSink){NULL}));
 	if (full != NULL)
 		group_set_read(unread, full, group_set_select_list(plan, found->columns, full->columns),
 					   NULL, (RowSink){group_set_add, found});

@@ -29,7 +29,7 @@
 #include "query/definitions.h"
 #include "query/flatten.h"
 #include "query/lineage.h"
-#include "query/periods.h"
+#include "query/preimage.h"
 #include "query/stability.h"
 #include "query/text_search.h"
 
@@ -104,7 +104,7 @@ merit_of(Oid relation, const SliceKey *key)
 {
 	List *columns = key_columns(key->expression);
 	Merit indexed = merit_of_indexes(relation, key->expression);
-	Expr *rounded = (Expr *) periods_column(key->expression);
+	Expr *rounded = (Expr *) preimage_column(key->expression);
 
 	if (indexed == MERIT_CONSTANT && rounded != NULL &&
 		merit_of_indexes(relation, rounded) != MERIT_CONSTANT)
@@ -398,7 +398,7 @@ add_missing_indexes(List *lines, const Tracking *tracking, const List *slicing)
 		}
 		if (first == NULL || is_indexed)
 			continue;
-		wanted = (const Expr *) periods_column(first->key.expression);
+		wanted = (const Expr *) preimage_column(first->key.expression);
 		line = psprintf(
 			"Missing index: on %s (%s), without which those slices read the whole table",
 			sql_relation_name(occurrence->relation),

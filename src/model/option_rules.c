@@ -256,17 +256,6 @@ rules_report_doubts(const ModelOptions *options, TemplateUse use, const char *mo
 						   : "a table model"),
 				errhint("To keep one row per key, use strategy merge."));
 
-	if (use.stream && (options->strategy == STRATEGY_DELETE_INSERT ||
-					   options->strategy == STRATEGY_INSERT_OVERWRITE))
-		ereport(
-			WARNING,
-			errmsg(
-				"model \"%s\": strategy %s replaces whole groups of rows, and a stream has only those that changed",
-				model, options_strategy_name(options->strategy)),
-			errhint(
-				"Use the stream to pick the groups, and select all their rows from the table; or "
-				"keep a mirror with merge, latest_by and delete_when."));
-
 	if (options->strategy == STRATEGY_APPEND && options->watermark == NULL && !use.is_incremental &&
 		!use.own_target && !use.stream && !options->track_changes)
 		ereport(WARNING,

@@ -6,6 +6,7 @@
 
 #include "access/table.h"
 #include "catalog/pg_class.h"
+#include "feed/following.h"
 #include "feed/run_values.h"
 #include "plan/job.h"
 #include "storage/lmgr.h"
@@ -263,7 +264,10 @@ analyze(void *state)
 	plan->select = plan->rendered = plan->feed_routine->analyze(plan, feed, &plan->progress);
 	select_check_columns(plan->select);
 	if (plan->options->materialized == MATERIALIZED_INCREMENTAL)
+	{
 		run_values_find(plan, feed);
+		following_check_unlogged(plan, feed);
+	}
 }
 
 /* The mode that the query's columns and logic call for. */

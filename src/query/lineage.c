@@ -289,11 +289,28 @@ copies_a_value(Node *node)
 		   IsA(node, CoerceToDomain) || IsA(node, CoalesceExpr) || IsA(node, MinMaxExpr);
 }
 
+/* max() and the others can pick a key's last change, which needs no earlier one. */
+static bool
+is_total(const Aggref *call)
+{
+	const char *name = get_func_name(call->aggfnoid);
+
+	return text_equal(name, "sum") || text_equal(name, "count") || text_equal(name, "avg") ||
+		   text_equal(name, "min");
+}
+
+static bool
+reads_only_streams(Query *query)
+{
+	return lineage_tables(&(Select){.query = query}) == NIL;
+}
+
 static bool
 trace(Node *node, void *state)
 {
 	Tracing *tracing = state;
 	Lineage before = tracing->lineage;
+	int stream_input_count = list_length(before.stream_inputs);
 	bool was_copied = tracing->is_copied;
 
 	if (node == NULL)
@@ -321,6 +338,11 @@ trace(Node *node, void *state)
 		(void) expression_tree_walker(node, trace, state);
 	}
 
+	if (IsA(node, Aggref) && is_total((Aggref *) node))
+		tracing->lineage.totals_stream |=
+			((Aggref *) node)->aggstar
+				? reads_only_streams(tracing->scope->query)
+				: list_length(tracing->lineage.stream_inputs) > stream_input_count;
 	if (IsA(node, WindowFunc))
 		trace_window(tracing, ((WindowFunc *) node)->winref);
 

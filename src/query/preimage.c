@@ -30,15 +30,16 @@
 
 #define MAX_DISTANCE (USECS_PER_DAY * 365 * 200)
 
-/* When the clocks go back, a local time falls for a while, in steps no finer than this. */
+/* When the clocks go back, local times come twice.  Some zones have repeated a whole day. */
 #define CLOCK_STEP (15 * USECS_PER_MINUTE)
-#define MAX_CLOCK_CHANGE (3 * USECS_PER_HOUR)
+#define MAX_CLOCK_CHANGE (25 * USECS_PER_HOUR)
 
 typedef struct Curve
 {
 	Var *column;
 	Oid type;		   /* the column's base type */
 	Calendar calendar; /* of the result */
+	bool has_zone;
 	ExprState *expression;
 	ExprContext *context;
 } Curve;
@@ -51,6 +52,13 @@ adds_months(Node *node, void *unused)
 		return exprType(node) == INTERVALOID && !((Const *) node)->constisnull &&
 			   DatumGetIntervalP(((Const *) node)->constvalue)->month != 0;
 	return expression_tree_walker(node, adds_months, unused);
+}
+
+static bool
+has_instant(Node *node, void *unused)
+{
+	return node != NULL && ((!IsA(node, List) && exprType(node) == TIMESTAMPTZOID) ||
+							expression_tree_walker(node, has_instant, unused));
 }
 
 static Node *
@@ -117,19 +125,39 @@ as_type(Node *expression, Oid type)
 								 COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
 }
 
-/* Returns false unless the key is a time that rises with a column which is one too. */
+/* NULL unless the key is a time that rises with a column which is one too. */
+static Var *
+rising_column(const Expr *key)
+{
+	Node *column = stamps_base(unconstify(Node *, (const Node *) key));
+
+	return IsA(column, Var) && is_time(getBaseType(exprType(column))) &&
+				   is_time(getBaseType(exprType((const Node *) key))) &&
+				   !adds_months(unconstify(Node *, (const Node *) key), NULL)
+			   ? (Var *) column
+			   : NULL;
+}
+
+Var *
+preimage_column(const Expr *key)
+{
+	return IsA(key, Var) ? NULL : rising_column(key);
+}
+
 static bool
 begin_curve(Curve *curve, const Expr *key, Calendar calendar)
 {
 	Node *expression = copyObject((Node *) key);
 
-	*curve = (Curve){(Var *) stamps_base(expression), .calendar = calendar};
-	curve->type = getBaseType(exprType((Node *) curve->column));
-	if (!IsA(curve->column, Var) || !is_time(curve->type) ||
-		!is_time(getBaseType(exprType(expression))) || adds_months(expression, NULL))
+	*curve = (Curve){rising_column(key), .calendar = calendar};
+	if (curve->column == NULL)
 		return false;
+	curve->type = getBaseType(curve->column->vartype);
 	curve->context = CreateStandaloneExprContext();
-	curve->expression = prepare(as_type(expression, calendar.type));
+	expression = as_type(expression, calendar.type);
+	curve->has_zone =
+		curve->type != DATEOID && !IsA(expression, Var) && has_instant(expression, NULL);
+	curve->expression = prepare(expression);
 	return true;
 }
 
@@ -167,7 +195,7 @@ outermost(const Curve *curve, Timestamp crossing, Timestamp bound, bool is_start
 {
 	Timestamp result = crossing;
 
-	for (int64 distance = CLOCK_STEP; curve->type != DATEOID && distance <= MAX_CLOCK_CHANGE;
+	for (int64 distance = CLOCK_STEP; curve->has_zone && distance <= MAX_CLOCK_CHANGE;
 		 distance += CLOCK_STEP)
 		if (is_start && reaches(curve, crossing - distance, bound))
 			result = crossing - distance - CLOCK_STEP;
@@ -238,6 +266,39 @@ preimage_condition(const Expr *key, const WindowSet *windows, bool column_may_be
 	if (column_may_be_null || conditions == NIL)
 		conditions = lappend(conditions, is_null);
 	return list_length(conditions) > 1 ? make_orclause(conditions) : linitial(conditions);
+}
+
+/* As coalesce() does. */
+static bool
+may_replace_null(const Node *key)
+{
+	Node **argument = stamps_rising_argument(unconstify(Node *, key));
+
+	return argument != NULL &&
+		   (IsA(key, CoalesceExpr) || IsA(key, MinMaxExpr) || may_replace_null(*argument));
+}
+
+Expr *
+preimage_of_keys(const Expr *key, KeySet *keys)
+{
+	Calendar calendar = {GRANULARITY_NONE, getBaseType(exprType((const Node *) key))};
+	WindowSet *windows = window_set_create(calendar);
+	int count = 0;
+	const Datum *values = preimage_column(key) != NULL ? keys_values(keys, &count) : NULL;
+
+	if (values == NULL)
+		return NULL;
+	for (int i = 0; i < count; i++)
+	{
+		Timestamp point = calendar_point(calendar, values[i]);
+
+		if (TIMESTAMP_NOT_FINITE(point))
+			return NULL;
+		window_set_add_window(
+			windows, (Window){point, point + (calendar.type == DATEOID ? USECS_PER_DAY : 1)});
+	}
+	return preimage_condition(key, windows,
+							  keys_count(keys) > count || may_replace_null((const Node *) key));
 }
 
 /* The point of the side that is not the curve's column; infinite if it is not a known time. */

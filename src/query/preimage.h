@@ -8,6 +8,7 @@
 #include "nodes/primnodes.h"
 
 #include "base/window_set.h"
+#include "query/slice_keys.h"
 
 /*
  * A condition on the one column that "key" reads, which every row meets whose key is in one of the
@@ -15,6 +16,14 @@
  * condition, as for a key that does not rise with a time.
  */
 extern Expr *preimage_condition(const Expr *key, const WindowSet *windows, bool column_may_be_null);
+
+/* The same for the rows whose key is one of these. */
+extern Expr *preimage_of_keys(const Expr *key, KeySet *keys);
+
+/*
+ * The column that such a condition would be on.  NULL if there is none, or the key is that column.
+ */
+extern Var *preimage_column(const Expr *key);
 
 /*
  * Does an inequality between a time column and a constant hold for all times with one value of

@@ -23,7 +23,7 @@
 #include "base/sql.h"
 #include "query/conditions.h"
 #include "query/facts.h"
-#include "query/periods.h"
+#include "query/preimage.h"
 
 #define NOT_IN_OUTPUT "no output column comes from it alone, or is joined to one of its columns"
 
@@ -447,7 +447,7 @@ slicing_filter(const List *occurrences, int column, KeySet *keys)
 		if (determinant == NULL)
 			continue;
 		key = copyObject(determinant->key.expression);
-		filter = (Node *) periods_filter(keys, key);
+		filter = (Node *) preimage_of_keys(key, keys);
 		if (!has_origin || !determinant->key.is_joined || determinant->key.is_joined_from_afar)
 			filter = make_and_qual(filter, (Node *) keys_filter(keys, key));
 		if (filter != NULL)

@@ -6,9 +6,10 @@ setup
 	CREATE TABLE src (who text, ts timestamptz DEFAULT now());
 	INSERT INTO src VALUES ('first', '2020-01-01');
 	DO $$ BEGIN
-		PERFORM incmodel_register('up', 'SELECT * FROM src', 'who', watermark => 'ts');
+		PERFORM incmodel_register('up', 'SELECT * FROM src', 'who', watermark => 'ts', lookback => '0 seconds');
 		PERFORM incmodel_register(name, format('SELECT who, ts AT TIME ZONE %L AS ts FROM up', zone),
-								  watermark => 'ts', config => jsonb_build_object('timezone', 'UTC'))
+								  strategy => 'append', watermark => 'ts', lookback => '0 seconds',
+								  config => jsonb_build_object('timezone', 'UTC'))
 		FROM (VALUES ('west', 'America/New_York'), ('east', 'Asia/Tokyo')) v (name, zone);
 		PERFORM incmodel_run('up'), incmodel_run('west'), incmodel_run('east');
 	END $$;

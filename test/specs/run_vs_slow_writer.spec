@@ -32,7 +32,8 @@ setup
 	DO $$ BEGIN
 		PERFORM incmodel_register(
 			name, 'SELECT * FROM ' || source, CASE strategy WHEN 'merge' THEN 'who' END, strategy, col,
-			config => jsonb_build_object('timezone', 'Etc/GMT-14', 'materialized',
+			config => jsonb_build_object('timezone', 'Etc/GMT-14',
+										 'lookback', CASE WHEN col LIKE 'at%' THEN '0 seconds' END, 'materialized',
 										 CASE WHEN col IS NULL THEN 'table' ELSE 'incremental' END))
 		FROM spec;
 	END $$;

@@ -1,0 +1,84 @@
+-- A model's own filter: dbt's idiom gets a mark, and no filter splits a group.
+\set ECHO none
+\i sql/include/setup.psql
+
+\pset tuples_only on
+\pset format unaligned
+
+CREATE TABLE src (id int PRIMARY KEY, k int, v int, at timestamp);
+INSERT INTO src SELECT g, g % 3, 1, timestamp '2024-01-01' + g * interval '8 hours' FROM generate_series(0, 8) g;
+CREATE FUNCTION own(name text, query text, filter text, config jsonb) RETURNS void LANGUAGE sql
+RETURN incmodel_register(name, replace(query, '$filter', format('{%% if is_incremental() %%} WHERE %s {%% endif %%}', filter)), config => config);
+CREATE FUNCTION is_right(name text) RETURNS boolean LANGUAGE sql RETURN (SELECT missing_rows + extra_rows = 0 FROM incmodel_verify(name));
+CREATE FUNCTION reads_again(name text) RETURNS boolean LANGUAGE sql RETURN EXISTS (SELECT FROM explained(name) line WHERE line ~ '^Repaired');
+
+-- dbt's idiom loses no tie, and no row after a future-dated one. Rows behind its bound stay out.
+SELECT own(name, 'SELECT * FROM src $filter', filter, config::jsonb) FROM (VALUES
+    ('merged', 'at > (SELECT max(at) FROM {{ this }})', '{"unique_key": "id"}'),
+    ('strict', '(SELECT max(at) FROM {{ this }}) < at', '{}'),
+    ('margin', $$at >= (SELECT coalesce(max(at), '1900-01-01') - interval '1 day' FROM {{ this }})$$, '{}')) m (name, filter, config);
+INSERT INTO src VALUES (10, 0, 1, '2100-01-01');
+SELECT model, inserted FROM run('merged', 'strict', 'margin');
+INSERT INTO src VALUES (11, 0, 1, '2024-01-03 16:00'), (12, 0, 1, '2024-01-04'), (13, 0, 1, '2023-01-01');
+SELECT model, inserted FROM run('merged', 'strict', 'margin', 'merged', 'strict', 'margin');
+SELECT compare('TABLE ' || m, 'SELECT * FROM src WHERE id <> 13') FROM unnest('{merged,strict,margin}'::text[]) m;
+
+-- Deleting the latest rows by hand rewinds it, with no index on the column.
+DELETE FROM merged WHERE at > '2024-01-03';
+SELECT inserted FROM run('merged');
+SELECT indexes('merged');
+
+-- Under append, a changed row that ">" would have skipped keeps its stored version.
+UPDATE src SET v = 2 WHERE id = 12;
+SELECT inserted FROM run('strict');
+CALL fails($$SELECT run('margin')$$);
+DELETE FROM src WHERE id >= 10;
+
+-- A LIMIT, and totals that are appended, run as they are written.
+SELECT own('paged', 'SELECT * FROM src $filter ORDER BY id LIMIT 4', 'id > (SELECT max(id) FROM {{ this }})', '{"unique_key": "id"}'),
+       own('deltas', 'SELECT sum(v) AS v, max(at) AS at FROM src $filter HAVING count(*) > 0', 'at > (SELECT max(at) FROM {{ this }})', '{}');
+SELECT model, inserted FROM run('paged', 'paged', 'paged', 'deltas', 'deltas');
+
+-- Under any other filter, a group that would lose a row is read from the full query.
+SELECT own(name, query, $$at >= '2024-01-02 12:00'$$, config::jsonb) FROM (VALUES
+    ('total', 'SELECT at::date AS day, sum(v) FROM src $filter GROUP BY 1', '{"unique_key": "day"}'),
+    ('groups', 'SELECT * FROM src $filter', '{"strategy": "delete+insert", "unique_key": "k"}'),
+    ('parts', 'SELECT * FROM src $filter', '{"strategy": "insert_overwrite", "partition_by": {"field": "at"}}'),
+    ('loaded', 'SELECT * FROM src $filter', '{"strategy": "delete+insert", "unique_key": "k", "as_loaded": true}')) m (name, query, config);
+SELECT count(*) FROM run('total', 'groups', 'parts', 'loaded');
+INSERT INTO src VALUES (20, 1, 5, '2024-01-02 20:00');
+SELECT count(*) FROM run('total', 'groups', 'parts', 'loaded');
+SELECT m, reads_again(m), is_right(m) FROM unnest('{total,groups,parts,loaded}'::text[]) m;
+
+-- So it is for a model that leaves out what its target has; but one that adds to its totals means that.
+SELECT own('missing', 'SELECT * FROM src $filter', 'id NOT IN (SELECT id FROM {{ this }})', '{"strategy": "delete+insert", "unique_key": "k"}');
+CREATE TABLE inbox AS SELECT 1 AS k, 10 AS v;
+SELECT incmodel_register('running', $$SELECT k, sum(v)::int AS v FROM (TABLE inbox
+    {% if is_incremental() %} UNION ALL SELECT * FROM {{ this }} {% endif %}) r GROUP BY 1$$, 'k');
+SELECT count(*) FROM run('missing', 'running');
+INSERT INTO src VALUES (21, 2, 1, '2024-01-01');
+UPDATE inbox SET v = 5;
+SELECT count(*) FROM run('missing', 'running');
+SELECT is_right('missing'), v FROM running;
+
+-- Nothing is read twice if the filter falls between the groups, or a key has one row.
+CREATE TABLE bare AS TABLE src;
+CREATE TABLE forms (n serial, query text, filter text, config jsonb);
+INSERT INTO forms (query, filter, config) VALUES
+    ('SELECT at::date AS day, sum(v) FROM src $filter GROUP BY 1', $$at >= date '2024-01-02'$$, '{"unique_key": "day"}'),
+    ('SELECT at::date AS day, sum(v) FROM src $filter GROUP BY 1', $$at > date '2024-01-02'$$, '{"unique_key": "day"}'),
+    ('SELECT at::date AS day, sum(v) FROM src $filter GROUP BY 1', 'at::date >= (SELECT max(day) FROM {{ this }})', '{"unique_key": "day"}'),
+    ('SELECT k, sum(v) FROM src $filter GROUP BY 1', 'k IN (SELECT k FROM bare)', '{"unique_key": "k"}'),
+    ('SELECT * FROM src $filter', 'at >= (SELECT max(at)::date FROM bare)', '{"strategy": "insert_overwrite", "partition_by": {"field": "at"}}'),
+    ('SELECT * FROM src $filter', 'at >= (SELECT max(at)::date FROM bare)', '{"strategy": "insert_overwrite", "partition_by": {"field": "at", "granularity": "month"}}'),
+    ('SELECT * FROM src $filter', 'v > 1', '{"strategy": "delete+insert", "unique_key": "id"}'),
+    ('SELECT * FROM bare $filter', 'v > 1', '{"strategy": "delete+insert", "unique_key": "id"}'),
+    ('SELECT * FROM bare $filter', 'v > 1', '{"strategy": "delete+insert", "unique_key": "id", "tests": [{"unique": {"column_name": "id"}}]}'),
+    ('SELECT DISTINCT ON (k) * FROM bare $filter ORDER BY k, at DESC', 'at > (SELECT max(at) FROM {{ this }})', '{"unique_key": "k"}'),
+    ('SELECT DISTINCT ON (k) * FROM bare $filter ORDER BY k, at', 'at > (SELECT max(at) FROM {{ this }})', '{"unique_key": "k"}');
+SELECT count(own('f' || n, query, filter, config)) FROM forms;
+SELECT count(*) FROM forms, run('f' || n);
+SELECT n, filter, reads_again('f' || n) FROM forms ORDER BY n;
+
+\set ECHO none
+\i sql/include/teardown.psql
