@@ -9,6 +9,8 @@ CREATE TABLE src AS SELECT g AS id, g AS v, 'u' || g AS email, date '2024-01-01'
 CREATE TABLE limits AS SELECT 0 AS low;
 CREATE VIEW seen AS SELECT id, lower(email) AS email, v, at FROM src;
 CREATE FUNCTION twice(int) RETURNS int IMMUTABLE RETURN $1 * 2;
+CREATE FUNCTION outer_one(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT lab.twice($1)';
+CREATE MATERIALIZED VIEW stored AS SELECT id, at FROM limits, (SELECT 1 AS id, date '2024-01-01' AS at) one;
 CREATE FUNCTION define(query text, config jsonb DEFAULT '{}') RETURNS void LANGUAGE sql
 RETURN incmodel_register('m', query, 'id', watermark => 'at', config => config);
 
@@ -40,6 +42,16 @@ SELECT what, outcome(coalesce(query, 'SELECT id, v + 1 AS v, email, at FROM src 
     ('the filter', NULL, 'SELECT id, v + 1 AS v, email, at FROM src WHERE id > 1 AND v < 9'),
     ('a view', 'TABLE seen', 'CREATE OR REPLACE VIEW seen AS SELECT id, md5(email) AS email, v, at FROM src WHERE v > 0'),
     ('a function', 'SELECT id, twice(v), at FROM src', 'CREATE OR REPLACE FUNCTION twice(int) RETURNS int IMMUTABLE RETURN $1 * 3'),
+    ('a function that it calls', 'SELECT id, outer_one(v), at FROM src', 'CREATE OR REPLACE FUNCTION twice(int) RETURNS int IMMUTABLE RETURN $1 * 3'),
+    ('a named argument', 'SELECT id, make_interval(days => v), at FROM src', 'SELECT id, make_interval(hours => v), at FROM src'),
+    ('a rollup', 'SELECT id, at, v FROM src GROUP BY id, at, ROLLUP (v), ROLLUP (email) HAVING GROUPING(v, email) = 0',
+     'SELECT id, at, v FROM src GROUP BY id, v, ROLLUP (at), ROLLUP (email) HAVING GROUPING(v, email) = 0'),
+    ('a whole row', 'SELECT id, to_jsonb(src), at FROM src', 'ALTER TABLE src ADD wider int'),
+    ('a materialized view', 'TABLE stored', $$DROP MATERIALIZED VIEW stored; CREATE MATERIALIZED VIEW stored AS SELECT 2 AS id, date '2024-01-01' AS at FROM limits$$),
+    ('a view that also gains a column', $$SELECT {{ dbt_utils.star(api.Relation.create(schema='lab', identifier='seen')) }} FROM seen$$,
+     'CREATE OR REPLACE VIEW seen AS SELECT id, md5(email) AS email, v, at, -v AS minus FROM src'),
+    ('a literal that is put together', $$SELECT id, at, email LIKE '%{{ "a" }}%' AS has FROM src WHERE v > {{ dbt_utils.get_single_value('TABLE limits', 0) }}$$,
+     $$SELECT id, at, email LIKE '%{{ "b" }}%' AS has FROM src WHERE v > {{ dbt_utils.get_single_value('TABLE limits', 0) }}$$),
     ('a var', $$SELECT id, v * {{ var('rate', 1) / 100 }} AS v, at FROM src$$, $$SELECT incmodel_set_defaults('{"vars": {"rate": 2}}')$$),
     ('a macro', $$SELECT id, {{ dbt.hash('email') }} AS h, at FROM src$$,
      $$SELECT incmodel_register_macros('{% macro postgres__hash(x) %}upper({{ x }}){% endmacro %}')$$),
@@ -61,6 +73,13 @@ SELECT define('SELECT id, 0 AS v, email, at FROM src', '{"on_query_change": "ful
 SELECT mode FROM run('m', 'm');
 CALL fails($$SELECT define('TABLE src', '{"on_query_change": "full_refresh", "full_refresh": false}')$$);
 SELECT incmodel_drop('m', true);
+
+-- An append goes on too, and takes the kept rows that it reads again for what they are.
+SELECT incmodel_register('log', 'SELECT id, v, at FROM src', strategy => 'append', watermark => 'at');
+SELECT inserted FROM run('log');
+SELECT incmodel_register('log', 'SELECT id, -v AS v, at FROM src', strategy => 'append', watermark => 'at');
+SELECT incmodel_keep_rows('log');
+SELECT inserted FROM run('log', 'log');
 
 -- A model that reads all rows anyway minds only its key.
 SELECT incmodel_register('all', 'SELECT id, v FROM src', 'id');

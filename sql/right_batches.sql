@@ -62,6 +62,15 @@ CALL incmodel_full_refresh('own');
 SELECT * FROM own ORDER BY 1;
 SELECT missing_rows, extra_rows FROM incmodel_verify('own');
 
+-- A total gets its new rows although it lies in a window that is long done.
+CREATE TABLE recent AS SELECT now() AS at;
+SELECT incmodel_register('wide', $$SELECT date_bin('100 days', at, '$$ || current_date - 50 || $$')::date AS at, count(*) FROM recent GROUP BY 1$$,
+                         strategy => 'microbatch', config => '{"event_time": "at", "batch_size": "day"}');
+SELECT inserted FROM run('wide');
+INSERT INTO recent VALUES (now());
+SELECT inserted FROM run('wide');
+SELECT count FROM wide;
+
 -- A NULL event time is an error, also behind the filter of an input, unless the query leaves the row out.
 INSERT INTO ev VALUES (100, 0, 1, NULL);
 CALL fails($$SELECT batched('SELECT at::date AS at, count(*) FROM $ev GROUP BY 1')$$);

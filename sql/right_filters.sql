@@ -80,5 +80,39 @@ SELECT count(own('f' || n, query, filter, config)) FROM forms;
 SELECT count(*) FROM forms, run('f' || n);
 SELECT n, filter, reads_again('f' || n) FROM forms ORDER BY n;
 
+-- A row that moves to another partition leaves the old one.
+CREATE TABLE moving (id int PRIMARY KEY, day date, at timestamp);
+INSERT INTO moving SELECT g, date '2024-01-01' + g, timestamp '2024-01-01' + g * interval '1 hour' FROM generate_series(1, 3) g;
+SELECT own('moved', 'SELECT * FROM moving $filter', 'at > (SELECT max(at) FROM {{ this }})', '{"strategy": "insert_overwrite", "partition_by": "day"}');
+SELECT inserted FROM run('moved');
+UPDATE moving SET day = '2024-02-01', at = '2024-02-01' WHERE id = 1;
+SELECT inserted, deleted, is_right('moved') FROM run('moved');
+
+-- Totals cost their latest groups, also with a surrogate key, another condition, or a watermark on their day.
+CREATE TABLE long AS SELECT g % 5 AS k, timestamp '2020-01-01' + g * interval '1 hour' AS at FROM generate_series(1, 20000) g;
+CREATE INDEX ON long (at);
+ANALYZE long;
+CREATE FUNCTION reads_little(query text, filter text, config jsonb, OUT result text) LANGUAGE plpgsql AS $$
+DECLARE
+    counter text := $q$SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relid = 'long'::regclass$q$;
+    before bigint;
+    after bigint;
+BEGIN
+    PERFORM own('totals', query, filter, config), incmodel_run('totals'), incmodel_run('totals');
+    INSERT INTO long SELECT 1, max(at) FROM long;
+    EXECUTE counter INTO before;
+    PERFORM incmodel_run('totals');
+    EXECUTE counter INTO after;
+    result := format('%s %s', after - before < 1000, is_right('totals'));
+    PERFORM incmodel_drop('totals', true);
+END $$;
+SELECT reads_little(query, filter, config::jsonb) FROM (VALUES
+    ($$SELECT md5(d::text || k) AS id, * FROM (SELECT at::date AS d, k, count(*) FROM long $filter GROUP BY 1, 2) t$$,
+     'at >= (SELECT max(d) FROM {{ this }})', '{"unique_key": "id"}'),
+    ($$SELECT md5(d::text || k) AS id, * FROM (SELECT at::date AS d, k, count(*), max(at) AS at FROM long GROUP BY 1, 2) t$$,
+     '', '{"unique_key": "id", "watermark": "at"}'),
+    ($$SELECT date_trunc('hour', at) AS h, count(*) FROM long $filter GROUP BY 1$$, 'k > -1 AND at >= (SELECT max(h) FROM {{ this }})', '{"unique_key": "h"}'),
+    ($$SELECT at::date AS d, count(*) FROM long GROUP BY 1$$, '', '{"unique_key": "d", "watermark": "d"}')) m (query, filter, config);
+
 \set ECHO none
 \i sql/include/teardown.psql

@@ -241,9 +241,28 @@ sql_execute_all(const List *statements)
 		sql_execute(lfirst(cell));
 }
 
+/*
+ * SPI keeps its list of named relations in the memory context that is current when the first is
+ * registered, which may be one that is soon reset. So one that no query can name is the first.
+ */
+static void
+connect_with(int options)
+{
+	static EphemeralNamedRelationData anchor = {.md.name = ""};
+
+	if (SPI_connect_ext(options) != SPI_OK_CONNECT ||
+		SPI_register_relation(&anchor) != SPI_OK_REL_REGISTER)
+		elog(ERROR, "could not connect to SPI");
+}
+
 void
 sql_connect(void)
 {
-	if (SPI_connect() != SPI_OK_CONNECT)
-		elog(ERROR, "SPI_connect failed");
+	connect_with(0);
+}
+
+void
+sql_connect_nonatomic(void)
+{
+	connect_with(SPI_OPT_NONATOMIC);
 }

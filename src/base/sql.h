@@ -54,7 +54,8 @@ extern char *sql_always_quoted(const char *name);
 
 extern void sql_execute_all(const List *statements);
 
-/* SPI_connect(), which raises if it fails. */
+/* SPI_connect(), which raises if it fails. The second is for a procedure that commits. */
 extern void sql_connect(void);
+extern void sql_connect_nonatomic(void);
 
 #endif

@@ -4,7 +4,7 @@
  *
  * Each model is a BuildItem.  Its Run is advanced by a worker, or here if there is none.  One
  * that comes back unfinished has batches to split off; when those are joined, it is advanced to its
- *end.
+ * end.
  */
 #include "postgres.h"
 
@@ -16,6 +16,7 @@
 
 #include "base/attempt.h"
 #include "base/list.h"
+#include "base/sql.h"
 #include "build/build.h"
 #include "build/order.h"
 #include "build/pool.h"
@@ -362,8 +363,7 @@ build_models(const char *selector, const RunRequest *request, int workers)
 {
 	Build build = {.request = request};
 
-	if (SPI_connect_ext(SPI_OPT_NONATOMIC) != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
+	sql_connect_nonatomic();
 	build.context = CurrentMemoryContext;
 
 	PushActiveSnapshot(GetTransactionSnapshot());
@@ -395,8 +395,7 @@ build_models(const char *selector, const RunRequest *request, int workers)
 void
 build_full_refresh(const char *name, const RunRequest *request)
 {
-	if (SPI_connect_ext(SPI_OPT_NONATOMIC) != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
+	sql_connect_nonatomic();
 	PushActiveSnapshot(GetTransactionSnapshot());
 	while (run_install_capture(name, request))
 	{

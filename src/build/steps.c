@@ -12,6 +12,7 @@
 #include "tcop/tcopprot.h"
 #include "utils/snapmgr.h"
 
+#include "base/sql.h"
 #include "build/steps.h"
 #include "progress/horizon.h"
 
@@ -87,8 +88,7 @@ steps_serve(StringInfo task, StringInfo reply, int leader_pid)
 	pgstat_report_activity(STATE_RUNNING, debug_query_string);
 	horizon_overlook_leader(leader_pid);
 
-	if (SPI_connect_ext(SPI_OPT_NONATOMIC) != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
+	sql_connect_nonatomic();
 	steps_advance(run);
 	run_send(run, reply);
 	SPI_finish();

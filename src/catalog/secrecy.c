@@ -19,8 +19,9 @@
 
 #include "catalog/secrecy.h"
 #include "catalog/statement.h"
+#include "catalog/version.h"
 
-/* The update script has the same list. */
+/* The update script has the same list, and sees to them for what was enabled before it ran. */
 static const char *const tables_with_values[] = {"batch_ledger", "change_log", "progress", "rewind",
 												 "run_log"};
 
@@ -61,7 +62,8 @@ catalog_follow_row_security(const Node *statement)
 	ListCell *cell;
 
 	foreach(cell, IsA(statement, AlterTableStmt) ? ((const AlterTableStmt *) statement)->cmds : NIL)
-		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_EnableRowSecurity)
+		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_EnableRowSecurity &&
+			catalog_is_current())
 			for (size_t i = 0; i < lengthof(tables_with_values); i++)
 				enable_row_security(statement_relation(tables_with_values[i]));
 }

@@ -16,6 +16,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timeout.h"
 
+#include "base/sql.h"
 #include "build/build.h"
 #include "build/pool.h"
 #include "command/schedule.h"
@@ -48,8 +49,7 @@ scheduled_build(const char *role)
 	Oid owner = get_role_oid(role, true);
 	Pool *pool;
 
-	if (SPI_connect_ext(SPI_OPT_NONATOMIC) != SPI_OK_CONNECT)
-		elog(ERROR, "could not connect to SPI");
+	sql_connect_nonatomic();
 
 	/* Nothing tells us of REASSIGN OWNED, DROP ROLE or a rename, so each call looks. */
 	PushActiveSnapshot(GetTransactionSnapshot());

@@ -65,17 +65,9 @@ joined_columns(const RunPlan *plan, const Increment *increment)
 static List *
 key_columns(const RunPlan *plan, const Increment *increment)
 {
-	List *keys = increment->flat != NULL ? unique_keys(increment->flat->query, true) : NIL;
-	List *key = NIL;
+	List *key = selects_query_key(plan, increment->flat);
 
-	foreach_int(column, keys != NIL ? (List *) linitial(keys) : NIL)
-		key = lappend_int(
-			key,
-			columns_find_exact(plan->select->columns,
-							   NameStr(TupleDescAttr(plan->rendered->columns, column)->attname)));
-	return list_member_int(key, -1) || list_intersection_int(key, plan->incomplete_columns) != NIL
-			   ? NIL
-			   : key;
+	return list_intersection_int(key, plan->incomplete_columns) != NIL ? NIL : key;
 }
 
 /* Append finds the rows that it holds by their watermark, so their old values must still match. */

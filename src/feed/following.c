@@ -1,14 +1,14 @@
 /*
  * following.c
  *	  Reading again what an incremental upstream has written behind a model's mark, or into its done
- *windows.
+ * windows.
  *
  * A model registers as a follower of some columns of the upstream.  From then on, each run of that
  * upstream leaves a rewind with the values that it wrote there (run/announce.c).
  *
  * An upstream's run that overlaps the registration does not know of it.  So the follower notes
- *which revision of the upstream's progress it has seen, and the upstream notes from which revision
- *on it has known the follower.  If there are revisions in between, anything may have been written.
+ * which revision of the upstream's progress it has seen, and the upstream notes from which revision
+ * on it has known the follower.  If there are revisions in between, anything may have been written.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *	  A set of groups of a model's rows, and reading the rows that belong to them.
  *
  * A group is the rows that agree in some columns, in the target's types, or that fall into one of
- *the target's partitions by time.
+ * the target's partitions by time.
  */
 #ifndef INCMODEL_FEED_GROUP_SET_H
 #define INCMODEL_FEED_GROUP_SET_H

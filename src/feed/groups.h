@@ -3,7 +3,7 @@
  *	  Keeping a filter from having a group of stored rows replaced by a part of itself.
  *
  * A group is a partition, the rows of a delete+insert key, or under merge one row that is computed
- *from several.
+ * from several.
  */
 #ifndef INCMODEL_FEED_GROUPS_H
 #define INCMODEL_FEED_GROUPS_H

@@ -3,7 +3,7 @@
  *	  Where a run starts reading, and how it moves that on.
  *
  * The branches of a UNION have a mark each, since one source may lag behind another.  The progress
- *then has them in "source_marks", and the highest in "mark".
+ * then has them in "source_marks", and the highest in "mark".
  */
 #include "postgres.h"
 
@@ -26,6 +26,7 @@
 #include "progress/witness.h"
 #include "query/conditions.h"
 #include "query/flatten.h"
+#include "query/preimage.h"
 
 /* The texts that "source_marks" has for each source */
 #define MARK_FIELDS 3
@@ -256,23 +257,29 @@ marks_plan(const RunPlan *plan, Increment *increment, Progress *progress)
 	store_marks(progress, increment, marks_of(increment));
 }
 
+/*
+ * An index on a time column cannot serve a comparison of its day, so the same is said of the
+ * column.
+ */
+static Expr *
+from_bound_on(Expr *key, Oid type, Datum bound)
+{
+	Const *value =
+		makeConst(type, -1, InvalidOid, get_typlen(type), bound, false, get_typbyval(type));
+	Expr *condition =
+		make_orclause(list_make2(conditions_compare(copyObject((Node *) key), ">=", (Node *) value),
+								 conditions_is_null(key)));
+	Expr *implied = getBaseType(exprType((Node *) key)) == type ? preimage_from(key, bound) : NULL;
+
+	return implied != NULL ? make_andclause(list_make2(implied, condition)) : condition;
+}
+
 Expr *
 marks_condition(const Increment *increment, const Stamp *stamp)
 {
-	Oid type = increment->column.type;
-	NullTest *is_null = makeNode(NullTest);
-
-	is_null->arg = stamp->key;
-	is_null->nulltesttype = IS_NULL;
-	is_null->location = -1;
 	foreach_ptr(const MarkedSource, source, increment->sources)
 		if (list_member_ptr(source->stamps, stamp) && !source->bound.isnull)
-			return make_orclause(
-				list_make2(conditions_compare(
-							   copyObject((Node *) stamp->key), ">=",
-							   (Node *) makeConst(type, -1, InvalidOid, get_typlen(type),
-												  source->bound.value, false, get_typbyval(type))),
-						   is_null));
+			return from_bound_on(stamp->key, increment->column.type, source->bound.value);
 	return NULL;
 }
 

@@ -3,7 +3,7 @@
  *	  Filtering a query's tables, so that it computes some groups of its rows and little else.
  *
  * The filters are only for speed.  The rows of those groups stay the same, and the caller must
- *still pick them from the result.
+ * still pick them from the result.
  */
 #ifndef INCMODEL_FEED_NARROWING_H
 #define INCMODEL_FEED_NARROWING_H

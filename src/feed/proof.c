@@ -3,8 +3,8 @@
  *	  Proving that a watermark finds every row that changes, or refusing the run.
  *
  * A source's row gets a new stamp when it is written.  So each table must have a stamp that shows
- *in the watermark, and its row may change only output rows that have that stamp, or that touched.c
- *reads along.
+ * in the watermark, and its row may change only output rows that have that stamp, or that touched.c
+ * reads along.
  */
 #include "postgres.h"
 

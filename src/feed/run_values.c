@@ -1,7 +1,7 @@
 /*
  * run_values.c
  *	  What a rendered SELECT owes to the run that rendered it: to its start time, its id and its
- *vars.
+ * vars.
  *
  * The template is rendered again without them, and the two queries are compared.
  */
@@ -43,9 +43,9 @@ run_values_leave_out(const RunPlan *plan, Renderer *apart, bool is_incremental,
 }
 
 static Logic
-logic_of(const RunPlan *plan, const Select *select, const char *written)
+logic_of(const RunPlan *plan, const Select *select, const Variation *varying)
 {
-	return logic_of_select(select, &(LogicInputs){.own_target = plan->model->target}, written);
+	return logic_of_select(select, &(LogicInputs){.own_target = plan->model->target}, varying);
 }
 
 static List *
@@ -91,10 +91,10 @@ run_values_find(const RunPlan *plan, Feed *feed)
 			logic_of(plan, with_vars, NULL).rows !=
 			(without != NULL
 				 ? logic_of(plan, without, NULL)
-				 : logic_of(
-					   plan, with_vars,
-					   psprintf("%s %s", render_definition(plan->renderer),
-								feed->printed_watermark != NULL ? feed->printed_watermark : "")))
+				 : logic_of(plan, with_vars,
+							&(Variation){psprintf(
+								"%s %s", render_definition(plan->renderer),
+								feed->printed_watermark != NULL ? feed->printed_watermark : "")}))
 				.rows;
 	if (without == NULL)
 		without = with_vars;

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "feed/selects.h"
 #include "model/columns.h"
+#include "query/unique.h"
 
 Select *
 selects_render(const RunPlan *plan, Feed *feed, bool is_incremental, const char *watermark)
@@ -163,4 +164,18 @@ selects_volatile_columns(const RunPlan *plan, Volatility least)
 			lineage_of_column(plan->select, i).volatility >= least)
 			columns = lappend_int(columns, i);
 	return columns;
+}
+
+List *
+selects_query_key(const RunPlan *plan, const Select *flat)
+{
+	List *keys = flat != NULL ? unique_keys(flat->query, true) : NIL;
+	List *key = NIL;
+
+	foreach_int(column, keys != NIL ? (List *) linitial(keys) : NIL)
+		key = lappend_int(
+			key,
+			columns_find_exact(plan->select->columns,
+							   NameStr(TupleDescAttr(plan->rendered->columns, column)->attname)));
+	return list_member_int(key, -1) ? NIL : key;
 }

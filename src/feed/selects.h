@@ -48,4 +48,7 @@ extern List *selects_listed_columns(const RunPlan *plan, const List *names, cons
  */
 extern List *selects_volatile_columns(const RunPlan *plan, Volatility least);
 
+/* The columns of plan->select that are a key of the flattened query, or NIL. "flat" may be NULL. */
+extern List *selects_query_key(const RunPlan *plan, const Select *flat);
+
 #endif

@@ -18,6 +18,7 @@
 #include "feed/touched.h"
 #include "feed/whole.h"
 #include "model/columns.h"
+#include "query/preimage.h"
 #include "query/rankings.h"
 #include "query/unique.h"
 
@@ -110,7 +111,7 @@ shape_of(const RunPlan *plan, const Increment *increment)
 	return shape;
 }
 
-/* The columns that all windows are partitioned by, or NIL. */
+/* The columns that the rows are grouped by, or that all windows are partitioned by; or NIL. */
 static List *
 partition_columns(const RunPlan *plan, const Increment *increment)
 {
@@ -172,10 +173,26 @@ output_filter_splits_groups(const RunPlan *plan, const Increment *increment)
 	return !is_on_boundaries && !groups_have_one_row(plan, increment->feed.unfiltered);
 }
 
+static const List *
+group_columns(const RunPlan *plan, const Increment *increment)
+{
+	return increment->group_columns != NIL ? increment->group_columns
+										   : group_set_columns_of(&plan->job.policy);
+}
+
+/* The planner passes a filter on a day down to the table, but cannot use an index on its time. */
+static bool
+filters_rounded_time(const RunPlan *plan, const Increment *increment, Shape shape)
+{
+	return shape.is_exact && list_length(increment->stamps) == 1 && !shape.has_unstamped_twin &&
+		   preimage_column(((Stamp *) linitial(increment->stamps))->key) != NULL &&
+		   can_scan(plan, increment, list_make1_int(increment->column.index));
+}
+
 static void
 plan_output_filter(const RunPlan *plan, Increment *increment, Shape shape)
 {
-	bool has_groups = can_scan(plan, increment, group_set_columns_of(&plan->job.policy));
+	bool has_groups = can_scan(plan, increment, group_columns(plan, increment));
 	bool has_several_marks = list_length(increment->sources) > 1;
 	bool spreads = shape.spreads && !plan->options->as_loaded;
 
@@ -186,42 +203,40 @@ plan_output_filter(const RunPlan *plan, Increment *increment, Shape shape)
 							(shape.is_combined && (!shape.is_exact || has_several_marks))))
 		increment->scans_groups = true;
 	else if (spreads)
-	{
-		increment->group_columns =
-			plan->job.policy.key_is_unique ? partition_columns(plan, increment) : NIL;
-		increment->scans_groups = increment->group_columns != NIL;
 		increment->feed.filter = NULL;
-	}
 	else
 	{
 		increment->queries_groups = output_filter_splits_groups(plan, increment);
 		if (has_several_marks && shape.is_exact && !shape.is_combined)
 			filter_tables(plan, increment);
+		else if (filters_rounded_time(plan, increment, shape))
+		{
+			const char *filter = increment->feed.filter;
+
+			filter_tables(plan, increment);
+			increment->feed.filter = filter;
+		}
 	}
 }
 
 static void
 plan_groups(const RunPlan *plan, Increment *increment, Shape shape)
 {
+	/* No index finds a surrogate key's rows in the source, but one on what it is made of does. */
+	if (shape.is_combined && groups_have_one_row(plan, increment->feed.unfiltered))
+		increment->group_columns = partition_columns(plan, increment);
+
 	if (increment->idiom == NULL && !plan->renderer->use.watermark)
 		plan_output_filter(plan, increment, shape);
 	else if (!increment->bound.isnull &&
 			 groups_may_be_split(plan, plan->rendered, increment->feed.unfiltered,
 								 GetActiveSnapshot()))
-	{
 		increment->queries_groups = true;
-		if (shape.spreads && plan->job.policy.key_is_unique &&
-			!can_scan(plan, increment, plan->job.policy.key))
-			increment->group_columns = partition_columns(plan, increment);
-	}
 
 	/* A row that has left the filter changes its group too. */
 	if (increment->queries_groups && (shape.is_filtered || shape.has_unstamped_twin) &&
 		!plan->options->as_loaded && !increment->feed.is_narrowed_by_vars)
-		increment->scans_groups =
-			can_scan(plan, increment,
-					 increment->group_columns != NIL ? increment->group_columns
-													 : group_set_columns_of(&plan->job.policy));
+		increment->scans_groups = can_scan(plan, increment, group_columns(plan, increment));
 }
 
 /* The columns that say which stored row, or which rows of a key, a source's row has become. */
@@ -229,18 +244,14 @@ static List *
 identity_columns(const RunPlan *plan, const Increment *increment)
 {
 	TupleDesc columns = plan->select->columns;
-	List *keys;
 	List *key = NIL;
 
 	if (!plan->job.policy.overwrites)
 		return plan->job.policy.key;
 	foreach_ptr(const char, name, plan->options->unique_key)
 		key = lappend_int(key, columns_find(columns, name));
-	keys = key == NIL && increment->flat != NULL ? unique_keys(increment->flat->query, true) : NIL;
-	foreach_int(column, keys != NIL ? (List *) linitial(keys) : NIL)
-		key = lappend_int(
-			key, columns_find_exact(
-					 columns, NameStr(TupleDescAttr(plan->rendered->columns, column)->attname)));
+	if (key == NIL)
+		key = selects_query_key(plan, increment->flat);
 	return list_member_int(key, -1) ||
 				   list_length(key) + list_length(group_set_columns_of(&plan->job.policy)) >
 					   INDEX_MAX_KEYS
@@ -286,8 +297,8 @@ plan_row_key(const RunPlan *plan, Increment *increment, Shape shape)
 {
 	const WritePolicy *policy = &plan->job.policy;
 	List *identity = identity_columns(plan, increment);
-	bool can_move = policy->overwrites && plan->options->watermark != NULL &&
-					list_difference_int(group_set_columns_of(policy), identity) != NIL;
+	bool can_move =
+		policy->overwrites && list_difference_int(group_set_columns_of(policy), identity) != NIL;
 
 	if (!touched_needs_row_key(plan, increment) || (!shape.is_filtered && !can_move))
 		return;
@@ -477,10 +488,7 @@ touched_explain(const RunPlan *plan, const Increment *increment)
 
 	if (reads_groups(increment))
 		lines = list_make1(psprintf("Repaired: all rows of each touched (%s) are read",
-									sql_columns(NULL, columns,
-												increment->group_columns != NIL
-													? increment->group_columns
-													: group_set_columns_of(&plan->job.policy))));
+									sql_columns(NULL, columns, group_columns(plan, increment))));
 	else if (!increment->bound.isnull && plan->feed->filter == NULL &&
 			 plan->feed->filtered == NULL && increment->idiom == NULL &&
 			 !plan->renderer->use.watermark)

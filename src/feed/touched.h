@@ -3,7 +3,7 @@
  *	  Reading all that the rows beyond a mark can have changed.
  *
  * That is their groups, whole, and the stored rows that have left the query's filter or their
- *partition.
+ * partition.
  */
 #ifndef INCMODEL_FEED_TOUCHED_H
 #define INCMODEL_FEED_TOUCHED_H

@@ -3,7 +3,7 @@
  *	  The feeds that read the rows from a mark on.
  *
  * The query is first analysed without its bound.  marks.c then finds the bound, touched.c and
- *appending.c what else must be read or known for the strategy, and proof.c whether that is enough.
+ * appending.c what else must be read or known for the strategy, and proof.c whether that is enough.
  */
 #include "postgres.h"
 

@@ -28,6 +28,7 @@
 #include "progress/ledger.h"
 #include "progress/mark.h"
 #include "query/execute.h"
+#include "query/preimage.h"
 #include "target/table.h"
 #include "write/cast.h"
 #include "write/key.h"
@@ -40,6 +41,7 @@ typedef struct WindowsFeed
 	WindowSet *due;
 	int column;	  /* the event time, in plan->select */
 	List *inputs; /* TimedInput */
+	List *stamps; /* of the event time */
 	bool is_emptied;
 	Window adopted;		 /* counts as done */
 	WindowSet *reopened; /* for what an upstream has written since they were done */
@@ -136,7 +138,7 @@ find_begin(const RunPlan *plan, Progress *progress, Timestamp now)
 
 	earliest = find_extreme(plan, "min",
 							select_as_subquery(selects_unbounded(plan, false), SOURCE_ALIAS), now);
-	if (earliest != now)
+	if (earliest != now && !plan->feed->is_narrowed_by_vars)
 		progress->earliest_event = calendar_format(calendar, earliest);
 	return earliest;
 }
@@ -205,6 +207,17 @@ plan_unbounded(const RunPlan *plan, Progress *progress, Timestamp now)
 	if (options->begin == NULL && plan->mode == RUN_INCREMENTAL)
 		range.start = DT_NOBEGIN;
 	ledger_add_recent(due, range, Min(lookback, PG_INT32_MAX - 1) + 1);
+
+	/* An event of Wednesday goes into the total of its week, which lies in Monday's window. */
+	foreach_ptr(const WindowCount, member,
+				plan->mode == RUN_INCREMENTAL ? list_copy(due->members) : NIL)
+		foreach_ptr(const Stamp, stamp, feed_of(plan)->stamps)
+		{
+			Window image = preimage_image(stamp->key, due->calendar, member->window);
+
+			ledger_add_range(due,
+							 (Window){Max(image.start, range.start), Min(image.end, range.end)});
+		}
 }
 
 static void
@@ -372,6 +385,7 @@ windows_may_choose_branch(const RunPlan *plan)
 static Select *
 analyze(const RunPlan *plan, Feed *feed, Progress *progress)
 {
+	WindowsFeed *own = (WindowsFeed *) feed;
 	Select *select = selects_render(plan, feed, plan->mode == RUN_INCREMENTAL, NULL);
 
 	/* A batch replaces its window, so a branch that only narrows the input would delete rows. */
@@ -382,11 +396,12 @@ analyze(const RunPlan *plan, Feed *feed, Progress *progress)
 	feed->has_own_filter = list_member_oid(lineage_tables(select), plan->model->target);
 	feed->steering_column =
 		columns_resolve(select->columns, plan->options->event_time, "event_time");
-	((WindowsFeed *) feed)->inputs = window_inputs_declared(plan, select);
+	own->inputs = window_inputs_declared(plan, select);
 	if (!plan->options->as_loaded && plan->request->batch == NULL && !plan->request->only_reads)
-		following_plan(plan, feed,
-					   window_inputs_check(plan, feed, select, ((WindowsFeed *) feed)->inputs),
-					   true);
+	{
+		own->stamps = window_inputs_check(plan, feed, select, own->inputs);
+		following_plan(plan, feed, own->stamps, true);
+	}
 	feed->grouping = psprintf("event_time %s in timezone %s",
 							  sql_column(NULL, select->columns, feed->steering_column),
 							  GetConfigOption("TimeZone", false, false));

@@ -16,6 +16,7 @@
 #include "plan/job.h"
 #include "plan/partitioning.h"
 #include "plan/placement.h"
+#include "plan/query_change.h"
 #include "plan/strategy.h"
 #include "target/changes.h"
 #include "target/hook_objects.h"
@@ -127,7 +128,8 @@ plan_new_columns(RunPlan *plan)
 
 		if (change != NULL && change->stored == NULL)
 			added = lappend_int(added, i);
-		if (change != NULL || (complete != NIL && !text_list_contains(complete, name)))
+		if (change != NULL || query_change_has_kept(&plan->progress, name) ||
+			(complete != NIL && !text_list_contains(complete, name)))
 			plan->incomplete_columns = lappend_int(plan->incomplete_columns, i);
 		if (change != NULL && change->stored == NULL
 				? leaves_old_rows_null(plan)

@@ -97,7 +97,7 @@ typedef struct RunPlan
 	const char *why_sql_writer;
 	List *key_names;
 	bool keeps_keys_unique;
-	List *incomplete_columns; /* of the layout: added or retyped since some rows were loaded */
+	List *incomplete_columns; /* of the layout: added or changed since some rows were loaded */
 	List *
 		unfilled_columns; /* names of those that are NULL in the rows from before they were added */
 } RunPlan;

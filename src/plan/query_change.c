@@ -4,11 +4,11 @@
  *
  * The progress has an entry for the choice of rows and one for each column, with three hashes from
  * query/logic.c.  They are of the template's first-build branch, rendered apart from any run's
- *values.
+ * values.
  *
  * A template that asks the database may still render differently each time.  Its hashes are
- *compared only once its definition has changed, or the logic of the very same inputs.  They then
- *leave out the constants that the definition does not spell out.
+ * compared only once its definition has changed, or the logic of the very same inputs.  They then
+ * leave out the constants that the definition does not spell out.
  */
 #include "postgres.h"
 
@@ -38,7 +38,7 @@ typedef struct Description
 {
 	List *entries;
 	bool varies;
-	List *digest; /* hashes of the definition, and of the names and the logic of the inputs */
+	List *digest; /* a hash of the definition, and then Logic.outside if the template varies */
 	LogicInputs inputs;
 	List *opaque_inputs;
 	List *incremental_inputs; /* their targets */
@@ -144,7 +144,8 @@ describe_select(const RunPlan *plan, const Select *select, const Renderer *rende
 	Description description = {.varies = has_vars || renderer->asks_database,
 							   .opaque_inputs = list_copy(plan->progress.opaque_inputs)};
 	const char *definition = render_definition(renderer);
-	const char *written = has_vars || renderer->runs_queries ? definition : NULL;
+	const Variation *varying =
+		&(Variation){definition, has_vars ? NULL : text_join(renderer->answers, "\n")};
 	LogicInputs *inputs = &description.inputs;
 	List *tables = list_delete_oid(list_concat(lineage_tables(select), lineage_streams(select)),
 								   plan->model->target);
@@ -169,14 +170,13 @@ describe_select(const RunPlan *plan, const Select *select, const Renderer *rende
 	}
 	*inputs = (LogicInputs){all, plan->model->target};
 	recall_names(inputs, tables, former);
-	whole = logic_of_select(select, inputs, written);
+	whole = logic_of_select(select, inputs, varying);
 	inputs->models = rebuilt;
 	description.entries = make_entries(
 		select->columns, whole,
-		description.incremental_inputs != NIL ? logic_of_select(select, inputs, written) : whole);
-	description.digest = list_make3(psprintf(UINT64_FORMAT, logic_hash_text(definition)),
-									psprintf(UINT64_FORMAT, whole.outside_names),
-									psprintf(UINT64_FORMAT, whole.outside_logic));
+		description.incremental_inputs != NIL ? logic_of_select(select, inputs, varying) : whole);
+	description.digest = lcons(psprintf(UINT64_FORMAT, logic_hash_text(definition)),
+							   description.varies ? whole.outside : NIL);
 	return description;
 }
 
@@ -307,12 +307,14 @@ refuse(const RunPlan *plan, Feed *feed, const char *change)
 static bool
 only_varies(const Description *description, const List *former)
 {
-	const List *digest = description->digest;
-
-	return description->varies && list_length(former) == list_length(digest) &&
-		   text_equal(linitial(digest), linitial(former)) &&
-		   (!text_equal(lsecond(digest), lsecond(former)) ||
-			text_equal(lthird(digest), lthird(former)));
+	if (!description->varies || former == NIL ||
+		!text_equal(linitial(description->digest), linitial(former)))
+		return false;
+	foreach_ptr(const char, part, description->digest)
+		foreach_ptr(const char, before, former)
+			if (strncmp(part, before, strcspn(part, " ") + 1) == 0 && strcmp(part, before) != 0)
+				return false;
+	return true;
 }
 
 bool
@@ -332,6 +334,14 @@ query_change_plan(RunPlan *plan, Feed *feed)
 	store(&plan->progress, &description,
 		  feed->reads_everything || plan->feed_routine->recomputes ? is_same : keeps_rows);
 	return false;
+}
+
+bool
+query_change_has_kept(const Progress *progress, const char *column)
+{
+	const Entry *entry = find_entry(parse_entries(progress->logic), column);
+
+	return entry != NULL && entry->built != entry->whole;
 }
 
 void

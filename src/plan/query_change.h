@@ -17,4 +17,7 @@ extern bool query_change_plan(RunPlan *plan, Feed *feed);
 /* Makes the present logic count as that of the stored rows.  The plan must have its SELECT. */
 extern void query_change_accept(const RunPlan *plan, Progress *progress);
 
+/* Do stored rows have values in this column that an earlier query computed? */
+extern bool query_change_has_kept(const Progress *progress, const char *column);
+
 #endif

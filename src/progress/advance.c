@@ -6,7 +6,7 @@
  * that the column really holds, it is right however the column rounds now().  Two ceilings apply:
  *
  * The limit, which is never passed: the horizon for a time column, what a sequence has given out,
- *and the marks of the upstream models that the column comes from.
+ * and the marks of the upstream models that the column comes from.
  *
  * The proof, for values that say nothing of when they were made: a sequence's, and local times,
  * whose writer may be in any zone.  Any value will do if no other transaction is open.  Otherwise

@@ -3,7 +3,7 @@
  *	  Checking that a target still has a row as late as its mark, without an index on that column.
  *
  * The progress keeps the key of one such row, the witness, as each column's name and then its
- *value.
+ * value.
  */
 #ifndef INCMODEL_PROGRESS_WITNESS_H
 #define INCMODEL_PROGRESS_WITNESS_H

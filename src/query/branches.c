@@ -12,6 +12,7 @@
 
 #include "base/compat.h"
 #include "base/list.h"
+#include "base/sql.h"
 #include "query/branches.h"
 #include "query/conditions.h"
 #include "query/flatten.h"
@@ -125,7 +126,10 @@ static bool
 falls_on_boundaries(Extras *extras, const Stamp *origin)
 {
 	const Calendar *calendar = extras->grouping->calendar;
-	List *keys = keys_of(origin->occurrence, extras->grouping->columns);
+	/* Where each group has one row, any column's boundaries will do. */
+	List *keys = keys_of(origin->occurrence, extras->grouping->has_one_row && calendar == NULL
+												 ? sql_first_columns(extras->select->columns->natts)
+												 : extras->grouping->columns);
 	Node *condition = NULL;
 
 	if (calendar == NULL && !reads_more_than((Node *) origin->key, keys))

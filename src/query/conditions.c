@@ -154,3 +154,14 @@ conditions_edit(Query *query, ConditionEditor editor, void *state)
 {
 	(void) edit_queries((Node *) query, &(Editing){editor, state});
 }
+
+Expr *
+conditions_is_null(Expr *value)
+{
+	NullTest *test = makeNode(NullTest);
+
+	test->arg = value;
+	test->nulltesttype = IS_NULL;
+	test->location = -1;
+	return (Expr *) test;
+}

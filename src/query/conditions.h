@@ -41,4 +41,6 @@ typedef Node *(*ConditionEditor)(Query *query, Node *condition, void *state);
 /* Edits each condition of each WHERE and HAVING, in place and at every level. */
 extern void conditions_edit(Query *query, ConditionEditor editor, void *state);
 
+extern Expr *conditions_is_null(Expr *value);
+
 #endif

@@ -421,6 +421,16 @@ definitions_describe(StringInfo out, const List *functions, const List *types)
 	}
 }
 
+List *
+definitions_callees(Oid function)
+{
+	Closure closure = {makeStringInfo(), list_make1_oid(function), .has_operators_and_casts = true};
+
+	for (int i = 0; i < list_length(closure.functions); i++)
+		describe_function(&closure, list_nth_oid(closure.functions, i));
+	return closure.functions;
+}
+
 /* Is a name after FROM or JOIN that of a relation?  EXTRACT and TRIM use FROM as well. */
 static bool
 names_a_table(const char *body)

@@ -14,6 +14,9 @@ extern List *definitions_aggregate_parts(Oid aggregate);
 /* For lists of OIDs, and for all that those may call or are made of. */
 extern void definitions_describe(StringInfo out, const List *functions, const List *types);
 
+/* The OIDs of a user's function, and of those that it may call by name, directly or not. */
+extern List *definitions_callees(Oid function);
+
 typedef struct FunctionReads
 {
 	bool table;

@@ -32,6 +32,7 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "query/conditions.h"
+#include "query/definitions.h"
 #include "query/logic.h"
 #include "query/scope.h"
 #include "query/spelling.h"
@@ -54,14 +55,14 @@ typedef struct Part
 typedef struct Hasher
 {
 	const char *sql;
-	const char *written;
+	const Variation *varying;
 	LogicInputs *inputs;
 	HTAB *parts;
 	List *views; /* their OIDs, and next their queries */
 	List *view_queries;
 	bool is_in_view;
 	List *outside; /* the names of what it has met there */
-	uint64 outside_logic;
+	List *outside_logic;
 	const QueryScope *scope;
 	StringInfo out;
 } Hasher;
@@ -88,7 +89,8 @@ from_outside(Hasher *hasher, const char *name, uint64 hash)
 	if (hasher->is_in_view || text_list_contains(hasher->outside, name))
 		return hash;
 	hasher->outside = lappend(hasher->outside, pstrdup(name));
-	hasher->outside_logic += hash_combine64(logic_hash_text(name), hash);
+	hasher->outside_logic = lappend(hasher->outside_logic, psprintf(UINT64_FORMAT " " UINT64_FORMAT,
+																	logic_hash_text(name), hash));
 	return hash;
 }
 
@@ -122,35 +124,47 @@ view_query(Hasher *hasher, Oid view)
 			return list_nth(hasher->view_queries, foreach_current_index(known));
 	relation = relation_open(view, AccessShareLock);
 	hasher->views = lappend_oid(hasher->views, view);
-	hasher->view_queries = lappend(hasher->view_queries, copyObject(get_view_query(relation)));
+	hasher->view_queries =
+		lappend(hasher->view_queries, copyObject(linitial(relation->rd_rules->rules[0]->actions)));
 	relation_close(relation, NoLock);
 	return llast(hasher->view_queries);
+}
+
+static const char *
+all_column_names(const RangeTblEntry *from)
+{
+	List *names = NIL;
+
+	foreach_ptr(const String, name, from->eref->colnames)
+		if (strVal(name)[0] != '\0')
+			names = lappend(names, strVal(name));
+	return psprintf("(%s)", text_join(names, ", "));
 }
 
 static uint64
 hash_of_relation(Hasher *hasher, const RangeTblEntry *from, int column, bool drops_cast)
 {
 	const char *name = column == ROWS ? LOGIC_ROWS
-					   : column == 0  ? "*"
+					   : column == 0  ? all_column_names(from)
 									  : get_attname(from->relid, (AttrNumber) column, false);
 
+	bool has_query = from->relkind == RELKIND_VIEW || from->relkind == RELKIND_MATVIEW;
 	const char *label;
 
 	if (from->relid == hasher->inputs->own_target)
 		return logic_hash_text(psprintf("this %s", name));
 	label = psprintf("%s %s",
-					 from->relkind == RELKIND_VIEW ? sql_relation_name(from->relid)
-												   : table_name(hasher, from->relid),
+					 has_query ? sql_relation_name(from->relid) : table_name(hasher, from->relid),
 					 name);
-	if (from->relkind == RELKIND_VIEW)
+	if (has_query)
 	{
 		Hasher before = *hasher;
 		uint64 hash;
 
-		hasher->written = NULL;
+		hasher->varying = NULL;
 		hasher->is_in_view = true;
 		hash = hash_part(hasher, NULL, view_query(hasher, from->relid), column, drops_cast);
-		hasher->written = before.written;
+		hasher->varying = before.varying;
 		hasher->is_in_view = before.is_in_view;
 		return from_outside(hasher, label, hash);
 	}
@@ -288,6 +302,17 @@ describe_window(Hasher *hasher, Index reference)
 	}
 }
 
+static uint64
+hash_of_function(Oid function)
+{
+	uint64 sum = 0;
+
+	foreach_oid(callee, definitions_callees(function))
+		if (spelling_of_function(callee)[0] != '\0')
+			sum += logic_hash_text(spelling_of_function(callee));
+	return sum;
+}
+
 /* A user's function counts with its body, and one that depends on settings with the time zone. */
 static bool
 describe_function(Oid function, void *state)
@@ -295,9 +320,8 @@ describe_function(Oid function, void *state)
 	Hasher *hasher = state;
 
 	if (function >= FirstNormalObjectId)
-		appendStringInfoString(
-			hasher->out, as_text(from_outside(hasher, get_func_name(function),
-											  logic_hash_text(spelling_of_function(function)))));
+		appendStringInfoString(hasher->out, as_text(from_outside(hasher, get_func_name(function),
+																 hash_of_function(function))));
 	else if (func_volatile(function) == PROVOLATILE_STABLE && get_func_nargs(function) > 0)
 		appendStringInfoString(
 			hasher->out,
@@ -332,9 +356,9 @@ describe(Node *node, Hasher *hasher)
 	}
 	else if (IsA(node, Const))
 		appendStringInfoString(hasher->out,
-							   spelling_of_constant((Const *) node, hasher->sql, hasher->written));
+							   spelling_of_constant((Const *) node, hasher->sql, hasher->varying));
 	else if (!IsA(node, ScalarArrayOpExpr) ||
-			 !spelling_lists_unwritten((ScalarArrayOpExpr *) node, hasher->sql, hasher->written))
+			 !spelling_lists_unwritten((ScalarArrayOpExpr *) node, hasher->sql, hasher->varying))
 	{
 		appendStringInfo(hasher->out, "(%s ", spelling_of_node(node));
 		if (IsA(node, FuncExpr) || IsA(node, Aggref))
@@ -414,6 +438,24 @@ hash_of_clauses(Hasher *hasher, const QueryScope *scope, const List *clauses, bo
 }
 
 static uint64
+hash_of_grouping_set(Hasher *hasher, const QueryScope *scope, const GroupingSet *set)
+{
+	uint64 hash = set->kind + 1;
+	ListCell *cell;
+
+	foreach(cell, set->content)
+		hash = with(hash, "member",
+					set->kind != GROUPING_SET_SIMPLE
+						? hash_of_grouping_set(hasher, scope, lfirst(cell))
+						: hash_of_value(hasher, scope,
+										(Node *) get_sortgroupref_tle(lfirst_int(cell),
+																	  scope->query->targetList)
+											->expr,
+										false));
+	return hash;
+}
+
+static uint64
 hash_of_rows(Hasher *hasher, const QueryScope *scope)
 {
 	const Query *query = scope->query;
@@ -430,7 +472,7 @@ hash_of_rows(Hasher *hasher, const QueryScope *scope)
 			 query->groupClause != NIL ? hash_of_clauses(hasher, scope, query->groupClause, false)
 									   : query->hasAggs);
 	foreach_ptr(const GroupingSet, set, query->groupingSets)
-		hash = with(hash, psprintf("sets %d", set->kind), list_length(set->content) + 1);
+		hash = with(hash, "sets", hash_of_grouping_set(hasher, scope, set));
 	hash = with(hash, "having", hash_of_conditions(hasher, scope, query->havingQual));
 	foreach_ptr(const TargetEntry, entry, query->hasTargetSRFs ? query->targetList : NIL)
 		hash = with(hash, "set",
@@ -501,17 +543,15 @@ create_parts(void)
 }
 
 Logic
-logic_of_select(const Select *select, LogicInputs *inputs, const char *written)
+logic_of_select(const Select *select, LogicInputs *inputs, const Variation *varying)
 {
-	Hasher hasher = {select->text, written, inputs, create_parts()};
+	Hasher hasher = {select->text, varying, inputs, create_parts()};
 	Logic logic = {hash_part(&hasher, NULL, select->analyzed, ROWS, false),
 				   palloc(sizeof(uint64) * select->columns->natts)};
 
 	for (int i = 0; i < select->columns->natts; i++)
 		logic.columns[i] = hash_part(&hasher, NULL, select->analyzed, i + 1, true);
-	foreach_ptr(const char, name, hasher.outside)
-		logic.outside_names += logic_hash_text(name);
-	logic.outside_logic = hasher.outside_logic;
+	logic.outside = hasher.outside_logic;
 	hash_destroy(hasher.parts);
 	return logic;
 }

@@ -9,6 +9,7 @@
 #define INCMODEL_QUERY_LOGIC_H
 
 #include "query/select.h"
+#include "query/spelling.h"
 
 /* What stands in for the logic of a table that another model computes. */
 typedef struct LogicInput
@@ -38,17 +39,13 @@ typedef struct Logic
 	uint64 rows;
 	uint64 *columns;
 	/*
-	 * Of all that its own text takes from tables, views and functions: which parts, and their logic
+	 * For each part that its own text takes from a table, view or function, "name logic" in hashes
 	 */
-	uint64 outside_names;
-	uint64 outside_logic;
+	List *outside;
 } Logic;
 
-/*
- * If "written" is given, only those constants count that stand in
- * that text; the others are taken to differ from run to run.
- */
-extern Logic logic_of_select(const Select *select, LogicInputs *inputs, const char *written);
+/* If "varying" is given, the constants that it describes do not count. */
+extern Logic logic_of_select(const Select *select, LogicInputs *inputs, const Variation *varying);
 
 /* The hash of the rows alone, for any tree that was analysed from that SQL. */
 extern uint64 logic_of_rows(Query *query, const char *sql);

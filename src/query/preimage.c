@@ -251,7 +251,6 @@ Expr *
 preimage_condition(const Expr *key, const WindowSet *windows, bool column_may_be_null)
 {
 	Curve curve;
-	NullTest *is_null = makeNode(NullTest);
 	List *conditions;
 
 	if (!begin_curve(&curve, key, windows->calendar))
@@ -260,11 +259,8 @@ preimage_condition(const Expr *key, const WindowSet *windows, bool column_may_be
 	if (list_member_ptr(conditions, NULL))
 		return NULL;
 
-	is_null->arg = (Expr *) curve.column;
-	is_null->nulltesttype = IS_NULL;
-	is_null->location = -1;
 	if (column_may_be_null || conditions == NIL)
-		conditions = lappend(conditions, is_null);
+		conditions = lappend(conditions, conditions_is_null((Expr *) curve.column));
 	return list_length(conditions) > 1 ? make_orclause(conditions) : linitial(conditions);
 }
 
@@ -299,6 +295,40 @@ preimage_of_keys(const Expr *key, KeySet *keys)
 	}
 	return preimage_condition(key, windows,
 							  keys_count(keys) > count || may_replace_null((const Node *) key));
+}
+
+Expr *
+preimage_from(const Expr *key, Datum bound)
+{
+	Calendar calendar = {GRANULARITY_NONE, getBaseType(exprType((const Node *) key))};
+	Timestamp start;
+	Curve curve;
+
+	if (preimage_column(key) == NULL || !begin_curve(&curve, key, calendar) ||
+		!find_crossing(&curve, calendar_point(calendar, bound), &start))
+		return NULL;
+	return make_orclause(list_make2(
+		compare_with(&curve, ">=", outermost(&curve, start, calendar_point(calendar, bound), true)),
+		conditions_is_null((Expr *) curve.column)));
+}
+
+Window
+preimage_image(const Expr *key, Calendar calendar, Window window)
+{
+	Calendar input = {GRANULARITY_NONE};
+	Window image;
+	Curve curve;
+
+	if (preimage_column(key) == NULL || !begin_curve(&curve, key, calendar))
+		return window;
+	input.type = curve.type;
+	image.start = height_at(
+		&curve, calendar_from_instant(input, calendar_to_instant(calendar, window.start)));
+	image.end = height_at(
+		&curve, calendar_from_instant(input, calendar_to_instant(calendar, window.end) - 1));
+	return TIMESTAMP_NOT_FINITE(image.start) || TIMESTAMP_NOT_FINITE(image.end)
+			   ? window
+			   : (Window){image.start, image.end + 1};
 }
 
 /* The point of the side that is not the curve's column; infinite if it is not a known time. */

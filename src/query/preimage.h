@@ -20,6 +20,15 @@ extern Expr *preimage_condition(const Expr *key, const WindowSet *windows, bool 
 /* The same for the rows whose key is one of these. */
 extern Expr *preimage_of_keys(const Expr *key, KeySet *keys);
 
+/* The same for the rows whose key is at least "bound", a value of the key's type. */
+extern Expr *preimage_from(const Expr *key, Datum bound);
+
+/*
+ * The other way round: the stretch of time that the key gives to the rows whose column lies in a
+ * window. It is the window itself if that cannot be told.
+ */
+extern Window preimage_image(const Expr *key, Calendar calendar, Window window);
+
 /*
  * The column that such a condition would be on.  NULL if there is none, or the key is that column.
  */

@@ -3,7 +3,7 @@
  *	  What one node of an expression does, as text that names no OID.
  *
  * The server's deparser will not do: its output changes between versions, and with a source's
- *types.
+ * types.
  */
 #include "postgres.h"
 
@@ -80,6 +80,21 @@ operator_names(const List *operators)
 	return text_join(names, " ");
 }
 
+/*
+ * The numbers of node types change between versions, so the name is taken from the node's text.
+ * These few hold others, and are left out because versions differ in where they put them.
+ */
+static const char *
+spelling_of_unlisted(const Node *node)
+{
+	const char *text;
+
+	if (IsA(node, List) || IsA(node, TargetEntry) || IsA(node, CaseExpr) || IsA(node, CaseWhen))
+		return "";
+	text = nodeToString(node);
+	return pnstrdup(text, strcspn(text, " "));
+}
+
 static const char *
 spelling_of_call(const Node *node)
 {
@@ -100,7 +115,7 @@ spelling_of_call(const Node *node)
 		case T_RowCompareExpr:
 			return operator_names(((const RowCompareExpr *) node)->opnos);
 		default:
-			return "";
+			return spelling_of_unlisted(node);
 	}
 }
 
@@ -127,6 +142,8 @@ spelling_of_node(const Node *node)
 			return psprintf("field %d", ((const FieldSelect *) node)->fieldnum);
 		case T_CollateExpr:
 			return get_collation_name(((const CollateExpr *) node)->collOid);
+		case T_NamedArgExpr:
+			return ((const NamedArgExpr *) node)->name;
 		case T_DistinctExpr:
 			return "distinct";
 		case T_NullIfExpr:
@@ -168,20 +185,21 @@ token_at(const char *sql, int location)
 }
 
 static bool
-is_unwritten(const Const *constant, const char *sql, const char *written)
+varies(const Const *constant, const char *sql, const Variation *varying)
 {
 	const char *token =
-		written != NULL && constant->location >= 0 ? token_at(sql, constant->location) : "";
+		varying != NULL && constant->location >= 0 ? token_at(sql, constant->location) : "";
 
-	return token[0] != '\0' && !text_has_word(written, token);
+	return token[0] != '\0' && !text_has_word(varying->written, token) &&
+		   (varying->answers == NULL || text_has_word(varying->answers, token));
 }
 
 const char *
-spelling_of_constant(const Const *constant, const char *sql, const char *written)
+spelling_of_constant(const Const *constant, const char *sql, const Variation *varying)
 {
 	if (constant->constisnull)
 		return "null";
-	if (is_unwritten(constant, sql, written))
+	if (varies(constant, sql, varying))
 		return "?";
 
 	/* The parser has made a time of a word such as 'today', and will make another tomorrow. */
@@ -192,12 +210,12 @@ spelling_of_constant(const Const *constant, const char *sql, const char *written
 }
 
 bool
-spelling_lists_unwritten(const ScalarArrayOpExpr *call, const char *sql, const char *written)
+spelling_lists_unwritten(const ScalarArrayOpExpr *call, const char *sql, const Variation *varying)
 {
 	const Node *list = spelling_without_implicit_casts(lsecond(call->args));
 
 	foreach_ptr(Node, element, IsA(list, ArrayExpr) ? ((const ArrayExpr *) list)->elements : NIL)
-		if (IsA(element, Const) && is_unwritten((Const *) element, sql, written))
+		if (IsA(element, Const) && varies((Const *) element, sql, varying))
 			return true;
 	return false;
 }

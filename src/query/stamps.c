@@ -3,8 +3,8 @@
  *	  The tables' columns that a time or a number in a query's output comes from.
  *
  * The expression is carried down the query, each column of a subquery giving way to what computes
- *it, until it reads one table alone.  slicing.c goes the other way, and says which output rows a
- *table's row can affect.
+ * it, until it reads one table alone.  slicing.c goes the other way, and says which output rows a
+ * table's row can affect.
  */
 #include "postgres.h"
 

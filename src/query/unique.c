@@ -3,7 +3,7 @@
  *	  The keys of a query's rows.
  *
  * Keys start at unique indexes, GROUP BY and DISTINCT, and are carried upward.  Within a query, a
- *key is a list of expressions.  The empty key says that there is at most one row.
+ * key is a list of expressions.  The empty key says that there is at most one row.
  */
 #include "postgres.h"
 

@@ -90,7 +90,7 @@ render_body(Renderer *reader, int32 id)
 	reader->uses_invocation |= renderer->uses_invocation;
 	reader->uses_full_refresh |= renderer->uses_full_refresh;
 	reader->asks_database |= renderer->asks_database;
-	reader->runs_queries |= renderer->runs_queries;
+	reader->answers = list_concat(reader->answers, renderer->answers);
 
 	/* Its names and literals must mean under the reader's settings what they do under its own. */
 	if (compareJsonbContainers(&model->settings->root, &reader->model->settings->root) != 0)

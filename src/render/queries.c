@@ -17,6 +17,8 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "base/list.h"
+#include "base/text.h"
 #include "model/json.h"
 #include "query/execute.h"
 #include "render/datetimes.h"
@@ -127,6 +129,7 @@ execute_query(const char *sql)
 	ErrorContextCallback callback = {error_context_stack, hint_at_hooks};
 	Collector collector = {palloc0(sizeof(QueryResult)), CurrentMemoryContext};
 	QueryResult *result = collector.result;
+	List *texts = NIL;
 	Select *select;
 
 	/* A hook is to see what the run has written. */
@@ -143,6 +146,17 @@ execute_query(const char *sql)
 		result->columns = lappend(result->columns, NIL);
 	}
 	execute_select(select, GetTransactionSnapshot(), false, collect_row, &collector);
+	foreach_ptr(const List, column, result->columns)
+		foreach_ptr(const TemplateValue, value, column)
+			texts = lappend(texts, unconstify(char *, template_value_text(value)));
+	result->text = text_join(texts, "\n");
+	return result;
+}
+
+static const QueryResult *
+note_answers(Renderer *renderer, const QueryResult *result)
+{
+	renderer->answers = list_append_unique_ptr(renderer->answers, unconstify(char *, result->text));
 	return result;
 }
 
@@ -155,14 +169,13 @@ queries_run(RenderPass *pass, const char *sql)
 
 	if (pass->is_hook)
 		return execute_query(ephemeral_inline(renderer, sql));
-	renderer->runs_queries = true;
 	if (known != NULL)
-		return list_nth(renderer->query_results, (int) known->integer);
+		return note_answers(renderer, list_nth(renderer->query_results, (int) known->integer));
 
 	result = execute_query(ephemeral_inline(renderer, sql));
 	dict_set(renderer->queries, pstrdup(sql), template_int(list_length(renderer->query_results)));
 	renderer->query_results = lappend(renderer->query_results, result);
-	return result;
+	return note_answers(renderer, result);
 }
 
 /* Methods of what mapped_sequence() makes. */

@@ -13,6 +13,7 @@ typedef struct QueryResult
 	List *names;   /* TemplateValue */
 	List *columns; /* for each name, a list of TemplateValue */
 	int row_count;
+	const char *text; /* all values, one on each line */
 } QueryResult;
 
 /* Runs one read-only SELECT, unless the renderer has its result already. */

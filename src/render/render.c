@@ -152,7 +152,8 @@ render_apart_from_run(const Renderer *renderer, bool keeps_vars)
 		copy->inlined_definitions = NIL;
 	copy->queries = template_copy(renderer->queries);
 	copy->query_results = list_copy(renderer->query_results);
-	copy->asks_database = copy->runs_queries = false;
+	copy->asks_database = false;
+	copy->answers = NIL;
 	copy->messages = NULL;
 	if (!keeps_vars && renderer->request.vars != NULL)
 	{

@@ -55,8 +55,8 @@ typedef struct Renderer
 	bool uses_invocation;	 /* it has asked for the run's time or id */
 	bool uses_full_refresh;
 	bool asks_database; /* for a query's result, or about relations */
-	bool runs_queries;
-	bool has_guessed; /* for "only_parses": a real run might render something else */
+	List *answers;		/* the texts of the values that its queries have returned */
+	bool has_guessed;	/* for "only_parses": a real run might render something else */
 
 	/* The rest is private to this folder. */
 	bool is_first_build; /* these two are kept here, since a rebuild forgets the progress */

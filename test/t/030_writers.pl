@@ -18,16 +18,17 @@ my $rounds = $ENV{INCMODEL_WRITERS_ROUNDS} // 8;
 my @columns = qw(a b ver gone n doc big ts);
 my @marked = (watermark => 'ts');
 my @looking_back = (@marked, lookback => 4);
+my @append = (strategy => 'append', as_loaded => JSON::PP::true);
 my @merge = (strategy => 'merge', unique_key => 'a, b');
 my @replace = (strategy => 'delete+insert', unique_key => 'a, b');
 
 # Options of the model, except that "extra" adds volatile columns to its SELECT.
 my @scenarios = (
 	{ strategy => 'append' },
-	{ strategy => 'append', @marked },
-	{ strategy => 'append', @looking_back, extra => 'random() AS dice, now() AS loaded_at' },
+	{ @append, @marked },
+	{ @append, @looking_back, extra => 'random() AS dice, now() AS loaded_at' },
 	{
-		strategy => 'append',
+		@append,
 		@looking_back,
 		extra => '(SELECT round FROM state)',
 		volatile_columns => ['round']

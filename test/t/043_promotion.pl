@@ -75,7 +75,8 @@ $standby->promote;
 
 sql($standby, 'UPDATE days SET divisor = 3 WHERE divisor = 0');
 is(run_counts($standby, 'halted'), 'incremental +1 ~0 -0', 'the ledger fails over, so the failed window is loaded');
-is(run_counts($standby, 'follower'), 'incremental +0 ~0 -0', 'an unlogged target has no rows to give yet');
+like(messages_of($standby, q{SELECT incmodel_run('follower')}), qr/ERROR: .* is unlogged, and has lost its rows/,
+	'the reader of an emptied unlogged target refuses');
 is(sql($standby, flaws_query()), '', 'all targets are right and sound after one run');
 
 $standby->stop;

@@ -8,6 +8,7 @@ use Test::More;
 
 my $node = start_node('open_transactions');
 my %columns = (by_now => 'at_now', by_clock => 'at_clock', by_sequence => 'id');
+my %lookbacks = (by_now => '0 s', by_clock => '0 s', by_sequence => 0);
 my @models = sort keys %columns;
 my $run_all = join '', map { "SELECT incmodel_run('$_');\n" } @models;
 
@@ -16,7 +17,8 @@ CREATE TABLE src (id bigserial PRIMARY KEY, at_now timestamptz DEFAULT now(),
                   at_clock timestamptz DEFAULT clock_timestamp());
 INSERT INTO src DEFAULT VALUES;
 SQL
-sql($node, "SELECT incmodel_register('$_', 'SELECT * FROM src', watermark => '$columns{$_}')") for @models;
+sql($node, "SELECT incmodel_register('$_', 'SELECT * FROM src', strategy => 'append', watermark => '$columns{$_}',
+	config => jsonb_build_object('lookback', '$lookbacks{$_}'))") for @models;
 sql($node, $run_all);
 
 sub nothing_is_lost

@@ -33,15 +33,15 @@ sub random_model
 	my ($x, $y) = map { $_ < 0 ? 'src' : "{{ ref('<copy>_$_') }}" } map { int(rand($number + 3)) - 3 } 1, 2;
 
 	return qq{{{ config($options) }}
-		SELECT id, x.day, (31 * x.v + y.v + $number) % 1000003 AS v, greatest(x.round, y.round) AS round
-		FROM $x x JOIN $y y USING (id) } . ($filter // '');
+		SELECT id, day, (31 * x.v + y.v + $number) % 1000003 AS v, greatest(x.round, y.round) AS round
+		FROM $x x JOIN $y y USING (id, day) } . ($filter // '');
 }
 
 srand $seed;
 note "seed $seed";
 my @models = map { random_model($_) } 0 .. $MODELS - 1;
 
-sql($node, 'CREATE TABLE src (id int, day date, v int, round int)');
+sql($node, 'CREATE TABLE src (id int PRIMARY KEY, day date, v int, round int)');
 for my $copy (qw(serial pooled))
 {
 	sql($node, join '', "CREATE SCHEMA $copy;",

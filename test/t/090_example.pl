@@ -38,9 +38,9 @@ my %wanted = (
 		SELECT date(e_time) AS day, e_kind, count(*) AS n FROM raw.events GROUP BY 1, 2, e_custkey) e GROUP BY 1, 2');
 
 my @blocks = slurp_file('docs/example.md') =~ /^```sh\n(.*?)^```\n\n```text\n(.*?)^```$/msg;
-is(scalar @blocks, 8, 'the page has four steps, each with its output');
+is(scalar @blocks, 6, 'the page has three steps, each with its output');
 
-for my $step ('first build', 'arrivals', 'missed corrections', 'prune_days')
+for my $step ('first build', 'arrivals', 'corrections')
 {
 	my ($commands, $output) = splice @blocks, 0, 2;
 	my $result = execute('bash', '-e', '-c', $commands);
@@ -48,7 +48,6 @@ for my $step ('first build', 'arrivals', 'missed corrections', 'prune_days')
 	ok($result->{succeeded}, "$step: the commands succeed") or diag $result->{err};
 	unlike($result->{err}, qr/ERROR|WARNING|serially|in order/, "$step: without a complaint");
 	is($result->{out} =~ s/ +$//mgr, "$output\n", "$step: they print what the page shows");
-	next if $step eq 'missed corrections';
 	equals_query($node, $_, $wanted{$_}, "$step: $_ is right") for sort keys %wanted;
 }
 

@@ -1,12 +1,7 @@
-{{ config(unique_key='order_key', watermark='order_key') }}
+{{ config(unique_key='order_key', track_changes=true) }}
 
 SELECT o_orderkey AS order_key, o_custkey AS customer_key, o_orderstatus AS status,
        o_orderdate AS order_date,
        (SELECT sum({{ discounted('l_extendedprice', 'l_discount') }})
         FROM {{ source('shop', 'lineitem') }} WHERE l_orderkey = o_orderkey) AS revenue
 FROM {{ source('shop', 'orders') }}
-{% if is_incremental() and var('prune_days', none) %}
-WHERE o_orderdate >= {{ days_ago(var('prune_days')) }}
-{% else %}
-WHERE o_orderkey >= {{ watermark() }}
-{% endif %}
