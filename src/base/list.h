@@ -16,9 +16,11 @@
 						  ((name) = nth(name##__state.l, name##__state.i), true);                  \
 			 name##__state.i++)
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot stand in parentheses. */
 #define foreach_ptr(type, name, list) FOREACH_ITEM(type *name, name, list, list_nth)
 #define foreach_int(name, list) FOREACH_ITEM(int name, name, list, list_nth_int)
 #define foreach_oid(name, list) FOREACH_ITEM(Oid name, name, list, list_nth_oid)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif
 

@@ -114,8 +114,8 @@ static void
 add_converted_row(TupleTableSlot *row, void *state)
 {
 	GroupSet *set = state;
-	Datum values[INDEX_MAX_KEYS];
-	bool nulls[INDEX_MAX_KEYS];
+	Datum values[INDEX_MAX_KEYS] = {0};
+	bool nulls[INDEX_MAX_KEYS] = {false};
 
 	foreach_int(column, set->columns)
 		values[foreach_current_index(column)] =

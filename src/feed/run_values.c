@@ -98,6 +98,6 @@ run_values_find(const RunPlan *plan, Feed *feed)
 				.rows;
 	if (without == NULL)
 		without = with_vars;
-	if (without != plan->rendered)
+	if (without != NULL && without != plan->rendered)
 		feed->printed_columns = differing_columns(plan, without);
 }

@@ -14,7 +14,7 @@
 extern void touched_plan(const RunPlan *plan, Increment *increment);
 
 /* A RowSource.  It also lists in the reading's job the stored rows that are to go. */
-extern void touched_read(void *reading, bool parallel, RowCallback sink, void *sink_state);
+extern void touched_read(void *source, bool parallel, RowCallback sink, void *sink_state);
 
 extern List *touched_explain(const RunPlan *plan, const Increment *increment);
 

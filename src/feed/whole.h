@@ -22,7 +22,7 @@ extern void whole_read(Reading *reading, bool parallel, RowCallback sink, void *
 extern Select *whole_filtered(const RunPlan *plan, const char *select_list);
 
 /* whole_read() is whole_read_by() with this RowSource, which executes the reading's statement. */
-extern void whole_read_filtered(void *reading, bool parallel, RowCallback sink, void *sink_state);
+extern void whole_read_filtered(void *source, bool parallel, RowCallback sink, void *sink_state);
 extern void whole_read_by(Reading *reading, RowSource produce, bool parallel, RowSink sink);
 
 #endif

@@ -232,20 +232,17 @@ static uint64
 hash_of_var(Hasher *hasher, const QueryScope *scope, const Var *var, bool drops_cast)
 {
 	const RangeTblEntry *from;
+	List *values;
 	uint64 hash;
 	int position = 0;
 
 	scope = scope_ascend(scope, var->varlevelsup);
 	from = rt_fetch(var->varno, scope->query->rtable);
-	if (from->rtekind == RTE_JOIN || list_length(compat_group_expressions(from)) > 0)
-	{
-		List *values =
-			from->rtekind == RTE_JOIN ? from->joinaliasvars : compat_group_expressions(from);
-
+	values = from->rtekind == RTE_JOIN ? from->joinaliasvars : compat_group_expressions(from);
+	if (values != NIL)
 		return hash_of_value(
 			hasher, scope,
 			var->varattno > 0 ? list_nth(values, var->varattno - 1) : (Node *) values, drops_cast);
-	}
 
 	/* A system column is told from ROWS, and two FROM items of the same table from each other. */
 	hash = var->varattno < 0 ? (uint64) var->varattno
@@ -440,7 +437,7 @@ hash_of_clauses(Hasher *hasher, const QueryScope *scope, const List *clauses, bo
 static uint64
 hash_of_grouping_set(Hasher *hasher, const QueryScope *scope, const GroupingSet *set)
 {
-	uint64 hash = set->kind + 1;
+	uint64 hash = logic_hash_text(psprintf("sets %d", set->kind));
 	ListCell *cell;
 
 	foreach(cell, set->content)

@@ -87,7 +87,10 @@ rising_operand(OpExpr *call)
 	Node **operand = call->opno < FirstNormalObjectId && list_length(call->args) == 2
 						 ? only_varying(call->args)
 						 : NULL;
-	const char *name = operand != NULL ? get_opname(call->opno) : "";
+	const char *name = get_opname(call->opno);
+
+	if (operand == NULL)
+		return NULL;
 
 	return strcmp(name, "+") == 0 || (strcmp(name, "-") == 0 && *operand == linitial(call->args))
 			   ? operand
