@@ -135,7 +135,7 @@ all_column_names(const RangeTblEntry *from)
 {
 	List *names = NIL;
 
-	foreach_ptr(const String, name, from->eref->colnames)
+	foreach_ptr(String, name, from->eref->colnames)
 		if (strVal(name)[0] != '\0')
 			names = lappend(names, strVal(name));
 	return psprintf("(%s)", text_join(names, ", "));

@@ -15,9 +15,11 @@
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/attempt.h"
 #include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
@@ -157,6 +159,34 @@ spelling_of_node(const Node *node)
 	}
 }
 
+typedef struct FunctionBody
+{
+	Oid function;
+	const char *text;
+} FunctionBody;
+
+static void
+print_body(void *state)
+{
+	FunctionBody *body = state;
+
+	body->text = TextDatumGetCString(
+		DirectFunctionCall1(pg_get_function_sqlbody, ObjectIdGetDatum(body->function)));
+}
+
+/* The function is not locked, and one that is dropped meanwhile cannot be printed. */
+static const char *
+spell_body(Oid function)
+{
+	FunctionBody body = {function, ""};
+	ErrorData *error = attempt_to_learn(print_body, &body);
+
+	AcceptInvalidationMessages();
+	if (error != NULL && SearchSysCacheExists1(PROCOID, ObjectIdGetDatum(function)))
+		ReThrowError(error);
+	return body.text;
+}
+
 /* What is written in C keeps its meaning when its extension is updated. */
 const char *
 spelling_of_function(Oid function)
@@ -167,8 +197,7 @@ spelling_of_function(Oid function)
 	if (!HeapTupleIsValid(tuple) || OidIsValid(getExtensionOfObject(ProcedureRelationId, function)))
 		return "";
 	if (!heap_attisnull(tuple, Anum_pg_proc_prosqlbody, NULL))
-		return TextDatumGetCString(
-			DirectFunctionCall1(pg_get_function_sqlbody, ObjectIdGetDatum(function)));
+		return spell_body(function);
 	return TextDatumGetCString(SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosrc, &isnull));
 }
 

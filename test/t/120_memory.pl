@@ -7,7 +7,9 @@ use IncmodelTest qw(messages_of start_node sql equals_query);
 use Test::More;
 
 my $node = start_node('memory');
-$node->append_conf('postgresql.conf', "jit = off\nlog_statement = none\nlog_min_messages = fatal");
+
+# Autovacuum would empty a session's caches at random moments, and so blur the measurements.
+$node->append_conf('postgresql.conf', "autovacuum = off\njit = off\nlog_statement = none\nlog_min_messages = fatal");
 $node->reload;
 
 sql($node, <<'SQL');
