@@ -110,6 +110,53 @@ LEFT JOIN pg_catalog.pg_roles r ON r.oid = coalesce(c.relowner, d.owner::oid)
 CROSS JOIN LATERAL pg_catalog.pg_has_role(coalesce(c.relowner, d.owner::oid), 'USAGE') o(is_owner)
 WHERE o.is_owner OR pg_catalog.has_table_privilege(c.oid, 'SELECT');
 
+CREATE FUNCTION incmodel.state_bytes(model_id integer) RETURNS bigint
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'incmodel_state_bytes';
+COMMENT ON FUNCTION incmodel.state_bytes(integer) IS 'internal: see incmodel.models';
+GRANT EXECUTE ON FUNCTION incmodel.state_bytes(integer) TO PUBLIC;
+
+CREATE OR REPLACE VIEW incmodel.models WITH (security_barrier) AS
+SELECT d.model_name COLLATE "default" AS model,
+       d.schema_name COLLATE "default" AS schema,
+       d.target COLLATE "default" AS target,
+       d.owner,
+       d.config ->> 'materialized' AS materialized,
+       d.config ->> 'incremental_strategy' AS strategy,
+       CASE WHEN d.is_owner THEN d.config END AS config,
+       CASE WHEN d.is_owner THEN d.query END AS query,
+       CASE WHEN d.is_owner THEN d.settings ->> 'search_path' END AS search_path,
+       d.settings ->> 'TimeZone' AS timezone,
+       d.changed_at,
+       CASE WHEN d.is_visible THEN p.mark END AS watermark_value,
+       running.pid AS running_pid,
+       last_run.started_at AS last_run_at,
+       last_run.status AS last_status,
+       p.last_success_at,
+       incmodel.pending_changes(d.model_id) AS pending_changes,
+       coalesce((d.config ->> 'enabled')::boolean, true) AS enabled,
+       (d.config ->> 'refresh_interval')::interval AS refresh_interval,
+       CASE WHEN d.config ->> 'refresh_interval' IS NULL THEN NULL
+            WHEN d.is_built AND p.refreshed_at IS NOT NULL
+            THEN p.refreshed_at + (d.config ->> 'refresh_interval')::interval
+            ELSE d.changed_at END AS due_at,
+       CASE WHEN d.is_owner THEN last_run.error END AS last_error,
+       incmodel.state_bytes(d.model_id) AS state_bytes
+FROM incmodel.visible_definition d
+JOIN incmodel.progress p USING (model_id)
+LEFT JOIN LATERAL (
+    SELECT l.started_at, l.status, l.error FROM incmodel.run_log l
+    WHERE l.model_id = d.model_id ORDER BY l.run_id DESC LIMIT 1
+) last_run ON true
+LEFT JOIN (
+    -- Only a run takes the model's lock in these modes.
+    SELECT objid, pg_catalog.min(pid) AS pid FROM pg_catalog.pg_locks
+    WHERE locktype = 'object' AND classid = 'incmodel.definition'::regclass AND objsubid = 0
+      AND mode IN ('ExclusiveLock', 'ShareLock') AND granted
+      AND database = (SELECT oid FROM pg_catalog.pg_database
+                      WHERE datname = pg_catalog.current_database())
+    GROUP BY objid
+) running ON running.objid = d.model_id::oid;
+
 CREATE OR REPLACE VIEW incmodel.macros WITH (security_barrier) AS
 SELECT m.macro_name COLLATE "default" AS macro, r.rolname AS owner, m.source
 FROM incmodel.macro m JOIN pg_catalog.pg_roles r ON r.oid = m.owner::oid
@@ -164,6 +211,12 @@ ALTER TABLE incmodel.progress
     ADD mark_witness text[],    -- the names and values of the key of a row that is not below the mark
     ADD revision bigint NOT NULL DEFAULT 0, -- counts the updates of this row
     ADD followers bigint[];     -- each one's id, and the revision from which it is told of every write
+
+-- A writer locks these two in this order.
+ALTER TABLE incmodel.change_log ADD pack bytea, ADD packed_rows integer;
+
+-- A tracked model of 0.1.0 gets rows as text, as a stream does, until its next run.
+ALTER TABLE incmodel.consumer ADD reads_packs boolean NOT NULL DEFAULT false;
 
 -- From now on, an event trigger does this when the first of the user's tables gets row security.
 DO $$

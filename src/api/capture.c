@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "nodes/supportnodes.h"
 #include "base/sql.h"
+#include "stage/storage.h"
 #include "target/succession.h"
 
 #include "capture/ddl.h"
@@ -27,6 +28,7 @@ PG_FUNCTION_INFO_V1(incmodel_track_alter);
 PG_FUNCTION_INFO_V1(incmodel_changes);
 PG_FUNCTION_INFO_V1(incmodel_changes_support);
 PG_FUNCTION_INFO_V1(incmodel_pending_changes);
+PG_FUNCTION_INFO_V1(incmodel_state_bytes);
 
 Datum
 incmodel_log_change(PG_FUNCTION_ARGS)
@@ -119,4 +121,19 @@ incmodel_pending_changes(PG_FUNCTION_ARGS)
 	if (count < 0)
 		PG_RETURN_NULL();
 	PG_RETURN_INT64(count);
+}
+
+Datum
+incmodel_state_bytes(PG_FUNCTION_ARGS)
+{
+	const Model *model;
+	bool is_known;
+
+	sql_connect();
+	model = catalog_find_model_by_id(PG_GETARG_INT32(0));
+	is_known = model != NULL && access_may_read_rows(model);
+	SPI_finish();
+	if (!is_known)
+		PG_RETURN_NULL();
+	PG_RETURN_INT64(storage_bytes(PG_GETARG_INT32(0)));
 }

@@ -44,6 +44,10 @@
 	((query)->rteperminfos =                                                                       \
 		 list_make1(copyObject(getRTEPermissionInfo((former)->rteperminfos, rte))),                \
 	 (rte)->perminfoindex = 1)
+#define compat_add_permissions(query, rte) addRTEPermissionInfo(&(query)->rteperminfos, rte)
+#define compat_permissions(query, rte) getRTEPermissionInfo((query)->rteperminfos, rte)
+#define compat_drop_permissions(rte) ((rte)->perminfoindex = 0)
+#define compat_clear_permissions(query) ((query)->rteperminfos = NIL)
 #define compat_local_backend(index) pgstat_get_local_beentry_by_index(index)
 #define compat_insert_index_tuples(info, slot, estate, update, which)                              \
 	ExecInsertIndexTuples(info, slot, estate, update, false, NULL, NIL, (which) == TU_Summarizing)
@@ -60,6 +64,10 @@ typedef TU_UpdateIndexes CompatUpdateIndexes;
 #define compat_selected_columns(query, rte) ((rte)->selectedCols)
 #define compat_has_permissions(rte) true
 #define compat_take_permissions(query, former, rte) ((void) 0)
+#define compat_add_permissions(query, rte) (rte)
+#define compat_permissions(query, rte) (rte)
+#define compat_drop_permissions(rte) ((rte)->requiredPerms = 0)
+#define compat_clear_permissions(query) ((void) 0)
 #define compat_local_backend(index) pgstat_fetch_stat_local_beentry(index)
 #define compat_insert_index_tuples(info, slot, estate, update, which)                              \
 	ExecInsertIndexTuples(info, slot, estate, update, false, NULL, NIL)
@@ -92,6 +100,20 @@ typedef bool CompatUpdateIndexes;
 #define compat_flatten_aliases(query, node)                                                        \
 	compat_flatten_joins(query, (query)->hasGroupRTE ? flatten_group_exprs(NULL, query, node)      \
 													 : (Node *) (node))
+/* Makes the query refer to those expressions themselves. */
+#define compat_ungroup(query)                                                                      \
+	do                                                                                             \
+	{                                                                                              \
+		(query)->targetList =                                                                      \
+			(List *) flatten_group_exprs(NULL, query, (Node *) (query)->targetList);               \
+		(query)->havingQual = flatten_group_exprs(NULL, query, (query)->havingQual);               \
+		(query)->hasGroupRTE = false;                                                              \
+		foreach_ptr(RangeTblEntry, group, (query)->rtable)                                         \
+			if (group->rtekind == RTE_GROUP)                                                       \
+				*group = (RangeTblEntry){.type = T_RangeTblEntry,                                  \
+										 .rtekind = RTE_RESULT,                                    \
+										 .eref = makeAlias("*RESULT*", NIL)};                      \
+	} while (0)
 #define compat_publishes_generated_identity(desc)                                                  \
 	((desc).gencols_valid_for_update && (desc).gencols_valid_for_delete)
 #define compat_is_virtual(column) ((column)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
@@ -107,6 +129,7 @@ typedef bool CompatUpdateIndexes;
 #define compat_primary_key_index(table) RelationGetPrimaryKeyIndex(table)
 #define compat_mark_dropped(desc, index) (TupleDescAttr(desc, index)->attisdropped = true)
 #define compat_group_expressions(rte) NIL
+#define compat_ungroup(query) ((void) 0)
 #define compat_flatten_aliases(query, node) compat_flatten_joins(query, node)
 #define compat_publishes_generated_identity(desc) true
 #define compat_is_virtual(column) false

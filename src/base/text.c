@@ -9,6 +9,7 @@
 #include "parser/scansup.h"
 #include "utils/formatting.h"
 
+#include "base/list.h"
 #include "base/text.h"
 
 bool
@@ -88,4 +89,13 @@ text_has_word(const char *text, const char *word)
 			!is_word_character(at[length]))
 			return true;
 	return false;
+}
+
+bool
+text_list_contains_all(const List *strings, const List *wanted)
+{
+	foreach_ptr(const char, string, wanted)
+		if (!text_list_contains(strings, string))
+			return false;
+	return true;
 }

@@ -14,6 +14,7 @@ extern bool text_equal(const char *left, const char *right);
 extern bool text_equal_ignoring_case(const char *left, const char *right);
 
 extern bool text_list_contains(const List *strings, const char *string);
+extern bool text_list_contains_all(const List *strings, const List *wanted);
 extern int text_compare_cells(const ListCell *left, const ListCell *right); /* for list_sort() */
 extern char *text_trim(const char *string);
 extern char *text_join(const List *strings, const char *separator);

@@ -23,7 +23,9 @@
 #include "build/selector.h"
 #include "build/steps.h"
 #include "build/tally.h"
+#include "feed/consumers.h"
 #include "plan/planner.h"
+#include "progress/backlog.h"
 
 typedef enum ItemState
 {
@@ -358,6 +360,26 @@ run_items_and_stop_workers(Build *build)
 	stop_workers(0, 0);
 }
 
+/* Nothing drops a stream's changes, so its log grows until somebody runs it or drops it. */
+static void
+warn_of_lagging_streams(const Graph *graph)
+{
+	PushActiveSnapshot(GetTransactionSnapshot());
+	for (int i = 0; i < graph->count; i++)
+	{
+		const Model *model = graph->nodes[i].model;
+
+		foreach_ptr(const Consumer, consumer,
+					access_may_see_status(model) ? consumers_stored(model) : NIL)
+			if (backlog_is_falling_behind(consumer))
+				ereport(WARNING,
+						errmsg("model \"%s\": its stream has more changes pending than %s has rows",
+							   model->name, sql_relation_name(consumer->capture.source)),
+						errhint("They are kept until it runs. Run it, or drop it."));
+	}
+	PopActiveSnapshot();
+}
+
 void
 build_models(const char *selector, const RunRequest *request, int workers)
 {
@@ -388,6 +410,7 @@ build_models(const char *selector, const RunRequest *request, int workers)
 
 	for (int i = 0; i < build.graph->count; i++)
 		run_late_tests(&build, &build.items[i]);
+	warn_of_lagging_streams(build.graph);
 	tally_close(&build.tally);
 	SPI_finish();
 }

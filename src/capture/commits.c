@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "commands/extension.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -26,7 +25,7 @@ log_commits(void)
 	ListCell *id;
 	ListCell *relation;
 
-	if (!OidIsValid(get_extension_oid("incmodel", true)))
+	if (!changelog_exists())
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
 	forboth(id, capture_ids, relation, relations)

@@ -15,6 +15,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
@@ -24,6 +25,9 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "capture/install.h"
+#include "capture/outbox.h"
+#include "catalog/locks.h"
+#include "catalog/logged.h"
 #include "target/table.h"
 #include "target/triggers.h"
 
@@ -131,23 +135,13 @@ install_is_detaching(Capture capture)
 }
 
 static void
-put_trigger(Oid relation, int32 capture_id, const Logged *logged)
+put_trigger(Oid relation, int32 capture_id, bool for_truncate)
 {
-	if (logged == NULL)
-		triggers_put(relation, trigger_name(capture_id, true), "BEFORE TRUNCATE",
-					 psprintf("EXECUTE FUNCTION incmodel.log_change(%d)", capture_id));
-	else
-		triggers_put(relation, trigger_name(capture_id, false), "AFTER INSERT OR UPDATE OR DELETE",
-					 psprintf("FOR EACH ROW EXECUTE FUNCTION incmodel.log_change(%s)",
-							  trigger_arguments(capture_id, *logged)));
-	triggers_depend_on_extension(relation, trigger_name(capture_id, logged == NULL));
-}
-
-static void
-drop_trigger(Oid relation, int32 capture_id, bool for_truncate)
-{
-	if (get_rel_name(relation) != NULL)
-		triggers_drop(relation, trigger_name(capture_id, for_truncate));
+	triggers_put(relation, trigger_name(capture_id, for_truncate),
+				 for_truncate ? "BEFORE TRUNCATE" : "AFTER INSERT OR UPDATE OR DELETE",
+				 psprintf("FOR EACH %s EXECUTE FUNCTION incmodel.log_change(%d)",
+						  for_truncate ? "STATEMENT" : "ROW", capture_id));
+	triggers_depend_on_extension(relation, trigger_name(capture_id, for_truncate));
 }
 
 /* Returns whether rows may have come or gone with the partitions. */
@@ -163,12 +157,12 @@ update_members(Capture capture, LOCKMODE mode)
 
 	catalog_change_members(capture.id, added, removed);
 	foreach(cell, removed)
-		drop_trigger(lfirst_oid(cell), capture.id, true);
+		triggers_drop(lfirst_oid(cell), trigger_name(capture.id, true));
 	foreach_oid(oid, added)
 	{
 		if (get_rel_relkind(oid) != RELKIND_RELATION)
 			continue;
-		put_trigger(oid, capture.id, NULL);
+		put_trigger(oid, capture.id, true);
 		moves_rows = moves_rows || !target_is_empty(oid);
 	}
 	return moves_rows;
@@ -206,72 +200,85 @@ install_forget(Capture capture)
 	/* A partition that is being detached may outlive the source. */
 	List *members = catalog_load_members(capture.id);
 
+	outbox_flush();
 	catalog_delete_capture(capture.id);
-	drop_trigger(capture.source, capture.id, false);
-	foreach_oid(member, members)
-		drop_trigger(member, capture.id, true);
+	foreach_oid(member, list_concat(find_all_inheritors(capture.source, NoLock, NULL), members))
+	{
+		triggers_drop(member, trigger_name(capture.id, false));
+		triggers_drop(member, trigger_name(capture.id, true));
+	}
 	(void) changelog_delete(capture.id, (ChangeRange){0, PG_INT64_MAX}, NULL, NULL);
 }
 
-static Logged
-logged_for(const List *consumers)
+/* A writer works out what to log once for each table, and again after this. */
+static void
+announce_consumers(Capture capture)
 {
-	Logged logged = {false};
-	ListCell *consumer;
-	ListCell *cell;
-
-	foreach(consumer, consumers)
-	{
-		logged.all |= ((Consumer *) lfirst(consumer))->is_stream;
-		foreach(cell, ((Consumer *) lfirst(consumer))->columns)
-			if (!text_list_contains(logged.columns, lfirst(cell)))
-				logged.columns = lappend(logged.columns, lfirst(cell));
-	}
-	list_sort(logged.columns, text_compare_cells);
-	return logged;
+	foreach_oid(member, find_all_inheritors(capture.source, AccessShareLock, NULL))
+		CacheInvalidateRelcacheByRelid(member);
+	CommandCounterIncrement();
 }
 
-static bool
-logs_just(Capture capture, Logged wanted)
+static void
+put_triggers(Capture capture)
 {
-	Relation table = relation_open(capture.source, AccessShareLock);
-	const Trigger *trigger = trigger_find(table, capture.id, false);
-	bool result = trigger != NULL && text_equal(trigger_arguments(0, trigger_logged(trigger)),
-												trigger_arguments(0, wanted));
-
-	relation_close(table, NoLock);
-	return result;
-}
-
-void
-install_for_consumers(Capture capture, bool is_new)
-{
-	List *consumers = catalog_consumers_of_capture(capture.id);
-	Logged logged = logged_for(consumers);
-	const char *damage;
-
-	LockRelationOid(capture.source, consumers != NIL ? AccessShareLock : AccessExclusiveLock);
-	if (consumers == NIL || get_rel_name(capture.source) == NULL)
-	{
-		install_forget(capture);
-		return;
-	}
-
-	/* Its other consumers will find that out for themselves, and leave. */
-	if (install_obstacle(capture.source) != NULL)
-		return;
-	damage = install_find_damage(capture);
-	if (damage == NULL && logs_just(capture, logged))
-		return;
-
-	/* This waits for the writers that are logging something else, or nothing. */
-	LockRelationOid(capture.source, ShareRowExclusiveLock);
-	put_trigger(capture.source, capture.id, &logged);
-	(void) update_members(capture, ShareRowExclusiveLock);
+	put_trigger(capture.source, capture.id, false);
+	(void) update_members(capture, NoLock);
 	foreach_oid(member, catalog_load_members(capture.id))
 		if (trigger_count(member) > 1 &&
 			firing_of(member, capture.id, true) != TRIGGER_FIRES_ALWAYS)
-			put_trigger(member, capture.id, NULL);
+			put_trigger(member, capture.id, true);
+}
+
+void
+install_join(Consumer *consumer)
+{
+	Oid source = consumer->capture.source;
+	const char *damage;
+	Logged logged;
+	bool is_new;
+
+	catalog_lock_consumers(source);
+	consumer->capture = catalog_find_capture(source);
+	is_new = consumer->capture.id == 0;
+	if (is_new)
+		consumer->capture = catalog_insert_capture(source);
+	logged = logged_find(consumer->capture.id);
+	damage = install_find_damage(consumer->capture);
+
+	/* This waits for the writers that are logging too little, or nothing. */
+	if (damage != NULL || !logged_serves(&logged, consumer))
+	{
+		LockRelationOid(source, ShareRowExclusiveLock);
+		(void) find_all_inheritors(source, ShareRowExclusiveLock, NULL);
+	}
+	catalog_store_consumer(consumer);
+	if (damage != NULL)
+		put_triggers(consumer->capture);
 	if (damage != NULL && !is_new)
-		trigger_log_gap(capture.id, damage);
+		trigger_log_gap(consumer->capture.id, damage);
+	announce_consumers(consumer->capture);
+}
+
+void
+install_leave(const Consumer *consumer)
+{
+	Capture capture = consumer->capture;
+
+	/*
+	 * A joining model locks the source before its set of consumers, so the last to leave must too.
+	 */
+	LockRelationOid(capture.source, list_length(catalog_consumers_of_capture(capture.id)) > 1
+										? AccessShareLock
+										: AccessExclusiveLock);
+	catalog_lock_consumers(capture.source);
+	catalog_delete_consumer(consumer);
+	if (catalog_consumers_of_capture(capture.id) != NIL && get_rel_name(capture.source) != NULL)
+	{
+		announce_consumers(capture);
+		return;
+	}
+	LockRelationOid(capture.source, AccessExclusiveLock);
+	(void) find_all_inheritors(capture.source, AccessExclusiveLock, NULL);
+	install_forget(capture);
 }

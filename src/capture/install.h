@@ -20,10 +20,11 @@ extern const char *install_find_damage(Capture capture);
 extern bool install_is_detaching(Capture capture);
 
 /*
- * Makes the triggers log what the consumers need, and mends them; or with no consumer left, removes
- * the capture.  Blocks the source's writers if anything has to be done.
+ * These two store a consumer or delete it, and make the capture log what is then read.  They lock
+ * the source only to install, widen, mend or remove that; so call them under patience_run().
  */
-extern void install_for_consumers(Capture capture, bool is_new);
+extern void install_join(Consumer *consumer);
+extern void install_leave(const Consumer *consumer);
 
 /* For DDL that has added or removed partitions, or has enabled or disabled triggers. */
 extern void install_follow_partitions(Capture capture);

@@ -9,12 +9,16 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
+#include "catalog/partition.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "lib/ilist.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
@@ -24,13 +28,16 @@
 #include "utils/syscache.h"
 
 #include "base/index.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "capture/commits.h"
 #include "capture/late_changes.h"
+#include "capture/outbox.h"
+#include "capture/overflow.h"
 #include "capture/trigger.h"
 #include "capture/values.h"
-
-#define FIRST_COLUMN_ARGUMENT 2
+#include "catalog/logged.h"
+#include "target/triggers.h"
 
 /* What is worked out once for each row trigger. */
 typedef struct Logger
@@ -39,10 +46,10 @@ typedef struct Logger
 	Oid relation;
 	bool is_valid;
 	MemoryContext context;
-	int32 capture_id;
-	bool logs_all;
+	Capture capture;
 	bool logs_commit;
-	RowEncoder *encoder;
+	RowEncoder *encoder; /* for streams, or NULL */
+	Packer *packer;		 /* for tracked models, or NULL */
 } Logger;
 
 /* A TRUNCATE that is under way, and whose deletes are logged. */
@@ -64,18 +71,8 @@ trigger_name(int32 capture_id, bool for_truncate)
 	return psprintf(CAPTURE_TRIGGER_PREFIX "%s%d", for_truncate ? "truncate_" : "", capture_id);
 }
 
-char *
-trigger_arguments(int32 capture_id, Logged logged)
-{
-	List *arguments = list_make2(psprintf("%d", capture_id), logged.all ? "'all'" : "'only'");
-	ListCell *cell;
-
-	foreach(cell, logged.all ? NIL : logged.columns)
-		arguments = lappend(arguments, quote_literal_cstr(lfirst(cell)));
-	return text_join(arguments, ", ");
-}
-
-const Trigger *
+/* NULL if the table does not have it. */
+static const Trigger *
 trigger_find(Relation table, int32 capture_id, bool for_truncate)
 {
 	const char *name = trigger_name(capture_id, for_truncate);
@@ -84,16 +81,6 @@ trigger_find(Relation table, int32 capture_id, bool for_truncate)
 		if (strcmp(table->trigdesc->triggers[i].tgname, name) == 0)
 			return &table->trigdesc->triggers[i];
 	return NULL;
-}
-
-Logged
-trigger_logged(const Trigger *row_trigger)
-{
-	Logged logged = {row_trigger->tgnargs > 1 && strcmp(row_trigger->tgargs[1], "all") == 0};
-
-	for (int i = FIRST_COLUMN_ARGUMENT; i < row_trigger->tgnargs; i++)
-		logged.columns = lappend(logged.columns, pstrdup(row_trigger->tgargs[i]));
-	return logged;
 }
 
 void
@@ -165,6 +152,18 @@ capture_of(const Trigger *trigger)
 	return trigger->tgnargs > 0 ? (int32) strtol(trigger->tgargs[0], NULL, 10) : 0;
 }
 
+/* The server has copied the trigger from there to the partitions. */
+static Oid
+source_of(Relation table, const Trigger *trigger)
+{
+	Oid source = RelationGetRelid(table);
+
+	foreach_oid(ancestor, trigger->tgisclone ? get_partition_ancestors(source) : NIL)
+		if (OidIsValid(get_trigger_oid(ancestor, trigger->tgname, true)))
+			source = ancestor;
+	return source;
+}
+
 /* NULL if the trigger is not to log.  The table's lock keeps it valid for as long as it is used. */
 static Logger *
 logger_of(Relation table, const Trigger *trigger)
@@ -192,12 +191,17 @@ logger_of(Relation table, const Trigger *trigger)
 			AllocSetContextCreate(CacheMemoryContext, "incmodel logger", ALLOCSET_SMALL_SIZES);
 	MemoryContextReset(logger->context);
 	previous = MemoryContextSwitchTo(logger->context);
-	logged = trigger_logged(trigger);
+	logged = logged_find(capture_id);
 	logger->relation = RelationGetRelid(table);
-	logger->capture_id = capture_id;
-	logger->logs_all = logged.all;
-	logger->logs_commit = logged.all && index_any_is_deferrable(table);
-	logger->encoder = values_begin_encoding(RelationGetDescr(table), logged.columns, logged.all);
+	logger->capture = (Capture){capture_id, source_of(table, trigger)};
+	logger->logs_commit = logged.has_text && index_any_is_deferrable(table);
+	logger->encoder = logged.has_text
+						  ? values_begin_encoding(RelationGetDescr(table), logged.text_columns,
+												  logged.has_all_as_text)
+						  : NULL;
+	logger->packer = logged.has_packs ? packs_begin(logger->capture.source, RelationGetDescr(table),
+													logged.packed_columns)
+									  : NULL;
 	logger->is_valid = true;
 	MemoryContextSwitchTo(previous);
 	return logger;
@@ -237,24 +241,36 @@ old_row_command(TupleTableSlot *old_row, TupleTableSlot *new_row)
 }
 
 static void
-log_row(const Logger *logger, TupleTableSlot *old_row, TupleTableSlot *new_row, int32 command)
+log_as_text(const Logger *logger, TupleTableSlot *old_row, TupleTableSlot *new_row, int32 command)
 {
 	Change change = {
-		.capture_id = logger->capture_id,
-		.kind = old_row == NULL	  ? CHANGE_INSERT
-				: new_row == NULL ? CHANGE_DELETE
-								  : CHANGE_UPDATE,
+		.capture_id = logger->capture.id,
+		.kind = change_kind_of(old_row != NULL, new_row != NULL),
 		.command = command,
 		.old_row_command = old_row_command(old_row, new_row),
 	};
 
 	late_changes_check(&change, logger->relation);
 	if (logger->logs_commit)
-		commits_request(logger->capture_id, logger->relation);
+		commits_request(logger->capture.id, logger->relation);
 	if (values_encode(logger->encoder, old_row, new_row, &change))
 		changelog_append(&change);
 	else
-		trigger_log_gap(logger->capture_id, "a row was too large to log");
+		trigger_log_gap(logger->capture.id, "a row was too large to log");
+}
+
+static void
+log_in_pack(const Logger *logger, TupleTableSlot *old_row, TupleTableSlot *new_row)
+{
+	const Packer *packer = logger->packer;
+
+	if (old_row != NULL && new_row != NULL && !packs_differ(packer, old_row, new_row))
+		return;
+	if (Max(values_size(old_row, packer->columns), values_size(new_row, packer->columns)) >
+		VALUES_MAX_ROW_BYTES)
+		overflow_log(logger->capture.id, PG_INT64_MAX);
+	else
+		outbox_add(logger->capture, packer, old_row, new_row);
 }
 
 static void
@@ -298,7 +314,7 @@ awaits_truncation(const Logger *logger, Relation table)
 		if (truncation->logger != logger || truncation->storage != table->rd_rel->relfilenode)
 			continue;
 		if (truncation->may_keep_storage)
-			trigger_log_gap(logger->capture_id, "a trigger changed it during a TRUNCATE");
+			trigger_log_gap(logger->capture.id, "a trigger changed it during a TRUNCATE");
 		return true;
 	}
 	return false;
@@ -312,8 +328,8 @@ log_truncation(const Logger *logger, Relation table)
 	TableScanDesc scan;
 	TupleTableSlot *row;
 
-	trigger_log_whole(logger->capture_id);
-	if (!logger->logs_all)
+	trigger_log_whole(logger->capture.id);
+	if (logger->encoder == NULL)
 		return;
 
 	begin_truncation(logger, table);
@@ -326,7 +342,7 @@ log_truncation(const Logger *logger, Relation table)
 		MemoryContext previous = MemoryContextSwitchTo(context);
 
 		CHECK_FOR_INTERRUPTS();
-		log_row(logger, row, NULL, (int32) GetCurrentCommandId(true));
+		log_as_text(logger, row, NULL, (int32) GetCurrentCommandId(true));
 		MemoryContextSwitchTo(previous);
 		MemoryContextReset(context);
 	}
@@ -335,12 +351,28 @@ log_truncation(const Logger *logger, Relation table)
 	MemoryContextDelete(context);
 }
 
+static void
+log_event(const Logger *logger, const TriggerData *event)
+{
+	bool is_insert = TRIGGER_FIRED_BY_INSERT(event->tg_event);
+	TupleTableSlot *old_row = is_insert ? NULL : event->tg_trigslot;
+	TupleTableSlot *new_row = is_insert									 ? event->tg_trigslot
+							  : TRIGGER_FIRED_BY_UPDATE(event->tg_event) ? event->tg_newslot
+																		 : NULL;
+
+	if (logger->packer != NULL)
+		log_in_pack(logger, old_row, new_row);
+	if (logger->encoder != NULL)
+		log_as_text(logger, old_row, new_row,
+					new_row != NULL ? creating_command(new_row)
+									: (int32) HeapTupleHeaderGetCmax(header_of(old_row)));
+}
+
 void
 trigger_fire(const TriggerData *event)
 {
 	Relation table = event->tg_relation;
 	const Trigger *trigger = event->tg_trigger;
-	TupleTableSlot *row = event->tg_trigslot;
 	const Logger *logger;
 
 	if (TRIGGER_FIRED_BY_TRUNCATE(event->tg_event))
@@ -358,10 +390,40 @@ trigger_fire(const TriggerData *event)
 		return;
 	if (TRIGGER_FIRED_BY_TRUNCATE(event->tg_event))
 		log_truncation(logger, table);
-	else if (TRIGGER_FIRED_BY_INSERT(event->tg_event))
-		log_row(logger, NULL, row, creating_command(row));
-	else if (TRIGGER_FIRED_BY_UPDATE(event->tg_event))
-		log_row(logger, row, event->tg_newslot, creating_command(event->tg_newslot));
 	else
-		log_row(logger, row, NULL, (int32) HeapTupleHeaderGetCmax(header_of(row)));
+		log_event(logger, event);
+}
+
+void
+trigger_log_written(Relation table, TupleTableSlot *old_row, TupleTableSlot *new_row,
+					CommandId command)
+{
+	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
+	{
+		const Trigger *trigger = &table->trigdesc->triggers[i];
+		const Logger *logger = triggers_is_for_capture(trigger) && TRIGGER_FOR_ROW(trigger->tgtype)
+								   ? logger_of(table, trigger)
+								   : NULL;
+
+		if (logger != NULL && logger->packer != NULL)
+			log_in_pack(logger, old_row, new_row);
+		if (logger != NULL && logger->encoder != NULL)
+			log_as_text(logger, old_row, new_row, (int32) command);
+	}
+}
+
+bool
+trigger_has_rows_to_log(Oid source)
+{
+	foreach_oid(oid, find_all_inheritors(source, NoLock, NULL))
+	{
+		Relation member = try_table_open(oid, AccessShareLock);
+		bool is_in_use = member != NULL && member->rd_refcnt > 1;
+
+		if (member != NULL)
+			table_close(member, NoLock);
+		if (is_in_use && AfterTriggerPendingOnRel(oid))
+			return true;
+	}
+	return false;
 }

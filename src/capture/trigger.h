@@ -9,24 +9,20 @@
 
 #include "catalog/changelog.h"
 
-/*
- * What a row trigger logs.  Its arguments are the capture's id, "all" or "only", and the columns.
- */
-typedef struct Logged
-{
-	bool all;
-	List *columns; /* char *, in order of name */
-} Logged;
-
-/* Their names end in the capture's id.  A TRUNCATE trigger has that as its only argument. */
+/* Their names end in the capture's id, which is also their argument. */
 extern char *trigger_name(int32 capture_id, bool for_truncate);
-extern char *trigger_arguments(int32 capture_id, Logged logged);
-
-/* NULL if the table does not have it. */
-extern const Trigger *trigger_find(Relation table, int32 capture_id, bool for_truncate);
-extern Logged trigger_logged(const Trigger *row_trigger);
 
 extern void trigger_fire(const TriggerData *event);
+
+/*
+ * Does what the table's row triggers would, for a change that this command has made without SQL.
+ * A row is NULL, or else as the table holds it; the new one of an update need only have its values.
+ */
+extern void trigger_log_written(Relation table, TupleTableSlot *old_row, TupleTableSlot *new_row,
+								CommandId command);
+
+/* Is a statement under way whose rows of the source can be seen, but are yet to be logged? */
+extern bool trigger_has_rows_to_log(Oid source);
 
 /* These log what is not a row's change. */
 extern void trigger_log_gap(int32 capture_id, const char *reason);

@@ -6,6 +6,7 @@
 
 #include "access/detoast.h"
 #include "catalog/pg_type.h"
+#include "executor/spi.h"
 #include "miscadmin.h"
 #include "pgtime.h"
 #include "utils/array.h"
@@ -16,13 +17,14 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "base/attempt.h"
 #include "base/list.h"
 #include "base/role.h"
 #include "base/text.h"
 #include "capture/values.h"
 
-/* As text, two rows of this size stay well below the limit on a tuple. */
-#define MAX_ROW_BYTES (MaxAllocSize / 16)
+/* A number's text can be 20,000 times its size.  Below this, no row's text can get too large. */
+#define SAFE_ROW_BYTES 2048
 
 #define NOT_IN_ROW (-1)
 
@@ -128,6 +130,8 @@ values_begin_encoding(TupleDesc table, const List *names, bool all)
 	*encoder = (RowEncoder){.table = CreateTupleDescCopy(table),
 							.output = palloc(sizeof(FmgrInfo) * table->natts),
 							.has_only_plain_types = true};
+	foreach_ptr(const char, name, names)
+		all |= SPI_fnumber(table, name) <= 0;
 	for (int i = 0; i < table->natts; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(table, i);
@@ -148,18 +152,18 @@ values_begin_encoding(TupleDesc table, const List *names, bool all)
 	return encoder;
 }
 
-static bool
-is_too_large(const RowEncoder *encoder, TupleTableSlot *row)
+Size
+values_size(TupleTableSlot *row, const List *columns)
 {
 	Size size = 0;
 
-	if (row == NULL || encoder->columns == NIL)
-		return false;
-	slot_getsomeattrs(row, llast_int(encoder->columns) + 1);
-	foreach_int(i, encoder->columns)
-		if (!row->tts_isnull[i] && TupleDescAttr(encoder->table, i)->attlen == -1)
+	if (row == NULL || columns == NIL)
+		return 0;
+	slot_getsomeattrs(row, llast_int(columns) + 1);
+	foreach_int(i, columns)
+		if (!row->tts_isnull[i] && TupleDescAttr(row->tts_tupleDescriptor, i)->attlen == -1)
 			size += toast_raw_datum_size(row->tts_values[i]);
-	return size > MAX_ROW_BYTES;
+	return size;
 }
 
 static Datum
@@ -183,29 +187,56 @@ encode_row(RowEncoder *encoder, TupleTableSlot *row)
 	return text_array(texts, nulls, count);
 }
 
+typedef struct Encoding
+{
+	RowEncoder *encoder;
+	TupleTableSlot *old_row;
+	TupleTableSlot *new_row;
+	Change *change;
+} Encoding;
+
+static void
+encode_rows(void *state)
+{
+	const Encoding *encoding = state;
+	RowEncoder *encoder = encoding->encoder;
+
+	/* Changing a setting would cost more than all the rest. */
+	bool needs_settings = !encoder->has_only_plain_types || !has_usual_settings();
+	RoleSwitch previous = needs_settings ? enter_log_settings() : (RoleSwitch){0};
+
+	encoding->change->columns = encoder->names;
+	encoding->change->old_row = encode_row(encoder, encoding->old_row);
+	encoding->change->new_row = encode_row(encoder, encoding->new_row);
+	if (needs_settings)
+		role_leave(previous);
+}
+
+static bool
+is_too_long(Datum row)
+{
+	return row != 0 && VARSIZE(DatumGetPointer(row)) > MaxAllocSize / 4;
+}
+
 bool
 values_encode(RowEncoder *encoder, TupleTableSlot *old_row, TupleTableSlot *new_row, Change *change)
 {
-	/* Changing a setting would cost more than all the rest. */
-	bool needs_settings = !encoder->has_only_plain_types || !has_usual_settings();
-	RoleSwitch previous = {0};
+	Size size = Max(values_size(old_row, encoder->columns), values_size(new_row, encoder->columns));
+	Encoding encoding = {encoder, old_row, new_row, change};
 
-	if (is_too_large(encoder, old_row) || is_too_large(encoder, new_row))
+	if (size <= SAFE_ROW_BYTES)
+		encode_rows(&encoding);
+	else if (size > VALUES_MAX_ROW_BYTES ||
+			 attempt_unless_interrupted(encode_rows, &encoding) != NULL)
 		return false;
-	if (needs_settings)
-		previous = enter_log_settings();
-	change->columns = encoder->names;
-	change->old_row = encode_row(encoder, old_row);
-	change->new_row = encode_row(encoder, new_row);
-	if (needs_settings)
-		role_leave(previous);
-	return true;
+	return !is_too_long(change->old_row) && !is_too_long(change->new_row);
 }
 
 struct RowDecoder
 {
 	TupleDesc table;
 	const List *wanted;
+	const List *required;
 	const List *events;
 	FmgrInfo *input;
 	Oid *input_parameters;
@@ -221,19 +252,20 @@ struct RowDecoder
 };
 
 RowDecoder *
-values_begin_decoding(TupleDesc table, const List *wanted, const List *events)
+values_begin_decoding(TupleDesc table, DecodedColumns columns, const List *events)
 {
 	RowDecoder *decoder = palloc(sizeof(RowDecoder));
 
 	*decoder = (RowDecoder){.table = table,
-							.wanted = wanted,
+							.wanted = columns.wanted,
+							.required = columns.required,
 							.events = events,
 							.input = palloc(sizeof(FmgrInfo) * table->natts),
 							.input_parameters = palloc(sizeof(Oid) * table->natts),
 							.context = CurrentMemoryContext,
 							.has_only_plain_types = true,
 							.places = palloc(sizeof(int) * table->natts)};
-	foreach_int(i, wanted)
+	foreach_int(i, columns.wanted)
 	{
 		Oid function;
 
@@ -247,8 +279,9 @@ values_begin_decoding(TupleDesc table, const List *wanted, const List *events)
 }
 
 static int
-find_place(const RowDecoder *decoder, const char *name)
+find_place(const RowDecoder *decoder, int column)
 {
+	const char *name = NameStr(TupleDescAttr(decoder->table, column)->attname);
 	bool may_be_newer = false;
 	Datum *names;
 	bool *nulls;
@@ -270,10 +303,14 @@ find_place(const RowDecoder *decoder, const char *name)
 	for (int i = 0; i < count; i++)
 		if (text_equal(TextDatumGetCString(names[i]), name))
 			return i;
-	if (!may_be_newer)
-		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-				errmsg("the change log lacks column \"%s\"", name),
-				errhint("Use incmodel_full_refresh."));
+	if (!may_be_newer && list_member_int(decoder->required, column))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg(
+				"the pending changes lack column \"%s\", which no stream read when they were made",
+				name),
+			errhint(
+				"Run the model once as it was, with that column added to its SELECT list. Or use incmodel_full_refresh."));
 	return NOT_IN_ROW;
 }
 
@@ -298,8 +335,7 @@ find_places(RowDecoder *decoder, const Change *change)
 
 	decoder->events_before = events_before;
 	foreach(cell, decoder->wanted)
-		decoder->places[lfirst_int(cell)] =
-			find_place(decoder, NameStr(TupleDescAttr(decoder->table, lfirst_int(cell))->attname));
+		decoder->places[lfirst_int(cell)] = find_place(decoder, lfirst_int(cell));
 }
 
 void

@@ -15,7 +15,16 @@
 
 typedef struct RowEncoder RowEncoder;
 
-/* "names" lists the columns to log, unless "all" are.  Those that the table lacks are left out. */
+/* As text or in a pack, two rows of this size stay well below the limit on a tuple. */
+#define VALUES_MAX_ROW_BYTES (MaxAllocSize / 16)
+
+/* The bytes in those of a row's columns (indexes) that vary in length.  The row may be NULL. */
+extern Size values_size(TupleTableSlot *row, const List *columns);
+
+/*
+ * "names" lists the columns to log.  All are if "all" says so, or if one of those has been renamed
+ * or dropped.
+ */
 extern RowEncoder *values_begin_encoding(TupleDesc table, const List *names, bool all);
 
 /* Sets the change's three arrays.  Either row may be NULL.  False if they are too large to log. */
@@ -36,13 +45,23 @@ typedef struct ColumnEvent
 
 typedef struct RowDecoder RowDecoder;
 
+/* Lists of indexes into a table's columns. */
+typedef struct DecodedColumns
+{
+	List *wanted;
+	List *required; /* the others are NULL where they were not logged */
+} DecodedColumns;
+
 /*
- * Reads the columns "wanted" (indexes) of a table that now has these columns.  "events" lists the
+ * Reads rows of a table that now has these columns.  "events" lists the
  * ColumnEvent of each unconsumed CHANGE_COLUMN, in order.  Call it under a model's settings.
  */
-extern RowDecoder *values_begin_decoding(TupleDesc table, const List *wanted, const List *events);
+extern RowDecoder *values_begin_decoding(TupleDesc table, DecodedColumns columns,
+										 const List *events);
 
-/* Fills arrays as wide as the table.  Raises if the log lacks a column that the row had. */
+/*
+ * Fills arrays as wide as the table.  Raises if the log lacks a required column that the row had.
+ */
 extern void values_decode(RowDecoder *decoder, const Change *change, Datum row, Datum *values,
 						  bool *nulls);
 

@@ -175,6 +175,7 @@ read_consumers(uint64 count)
 			.capture = read_capture(row),
 			.columns = result_texts(row, "columns"),
 			.is_stream = result_bool(row, "is_stream"),
+			.reads_packs = result_bool(row, "reads_packs"),
 			.has_started = result_bool(row, "has_started"),
 			.position.last = result_int64(row, "position"),
 			.position.holes = (ChangeRange *) result_ints(row, "holes", &bounds),
@@ -206,16 +207,16 @@ void
 catalog_store_consumer(const Consumer *consumer)
 {
 	static Statement store = {
-		"INSERT INTO incmodel.consumer VALUES ($1, $2, $3, $4, $5, $6, $7, $8) "
+		"INSERT INTO incmodel.consumer VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) "
 		"ON CONFLICT (model_id, capture_id) DO UPDATE SET columns = $3, is_stream = $4, "
-		"has_started = $5, position = $6, holes = $7, swept_to = $8"};
+		"has_started = $5, position = $6, holes = $7, swept_to = $8, reads_packs = $9"};
 	const Position *position = &consumer->position;
 
 	STATEMENT_EXECUTE(&store, argument_int(consumer->model_id), argument_int(consumer->capture.id),
 					  argument_texts(consumer->columns), argument_bool(consumer->is_stream),
 					  argument_bool(consumer->has_started), argument_int(position->last),
 					  argument_ints((const int64 *) position->holes, 2 * position->hole_count),
-					  argument_int(consumer->swept_to));
+					  argument_int(consumer->swept_to), argument_bool(consumer->reads_packs));
 }
 
 void

@@ -36,11 +36,13 @@ typedef struct Consumer
 {
 	int32 model_id;
 	Capture capture;
-	List *columns; /* char * */
+	List *columns; /* char *; for a stream, NIL stands for all */
 	bool is_stream;
+	bool reads_packs;
 	bool has_started;
 	Position position;
 	int64 swept_to;
+	bool has_new_needs; /* which are not stored yet */
 } Consumer;
 
 extern bool catalog_has_captures(void);

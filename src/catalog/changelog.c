@@ -16,6 +16,7 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_subscription_rel.h"
 #include "miscadmin.h"
 #include "replication/logicalworker.h"
@@ -45,6 +46,8 @@ enum
 	LOG_COLUMNS,
 	LOG_OLD_ROW,
 	LOG_NEW_ROW,
+	LOG_PACK, /* these two come with ALTER EXTENSION UPDATE, before any consumer reads packs */
+	LOG_PACKED_ROWS,
 	LOG_WIDTH
 };
 
@@ -86,6 +89,8 @@ form_tuple(Relation log, const Change *change)
 		[LOG_COLUMNS] = change->columns,
 		[LOG_OLD_ROW] = change->old_row,
 		[LOG_NEW_ROW] = change->new_row,
+		[LOG_PACK] = change->pack,
+		[LOG_PACKED_ROWS] = Int32GetDatum(change->packed_rows),
 	};
 	bool nulls[LOG_WIDTH] = {false};
 
@@ -99,10 +104,16 @@ open_log(LOCKMODE mode)
 {
 	Relation log = table_open(statement_relation("change_log"), mode);
 
-	if (RelationGetDescr(log)->natts != LOG_WIDTH)
+	if (RelationGetDescr(log)->natts != LOG_WIDTH && RelationGetDescr(log)->natts != LOG_PACK)
 		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 				errmsg("table incmodel.change_log has been altered"));
 	return log;
+}
+
+bool
+changelog_exists(void)
+{
+	return OidIsValid(get_relname_relid("change_log", get_namespace_oid("incmodel", true)));
 }
 
 void
@@ -219,6 +230,11 @@ next_change(LogScan *scan, Change *change)
 			HeapTupleHeaderGetXmin(ExecFetchSlotHeapTuple(scan->row, false, NULL)->t_data)),
 		.is_open = TransactionIdIsValid(scan->dirty.xmin),
 	};
+	if (change->kind == CHANGE_PACK)
+	{
+		change->pack = values[LOG_PACK];
+		change->packed_rows = DatumGetInt32(values[LOG_PACKED_ROWS]);
+	}
 	return true;
 }
 
@@ -342,7 +358,7 @@ try_to_delete(LogScan *scan)
 }
 
 int64
-changelog_delete(int32 capture_id, ChangeRange range, ChangeFilter spares, void *state)
+changelog_delete(int32 capture_id, ChangeRange range, ChangeJudge judge, void *state)
 {
 	int64 empty_to = range.last;
 	LogScan scan;
@@ -352,8 +368,12 @@ changelog_delete(int32 capture_id, ChangeRange range, ChangeFilter spares, void 
 	CommandCounterIncrement();
 	begin_scan(&scan, RowExclusiveLock, capture_id, range);
 	while (next_change(&scan, &change))
-		if ((spares != NULL && spares(&change, state)) || !try_to_delete(&scan))
+	{
+		Verdict verdict = judge != NULL ? judge(&change, state) : VERDICT_DELETE;
+
+		if (verdict == VERDICT_LATER || (verdict == VERDICT_DELETE && !try_to_delete(&scan)))
 			empty_to = Min(empty_to, change.id - 1);
+	}
 	end_scan(&scan);
 	return empty_to;
 }

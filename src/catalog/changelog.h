@@ -18,6 +18,8 @@ typedef enum ChangeKind
 	CHANGE_INSERT = 'I',
 	CHANGE_UPDATE = 'U',
 	CHANGE_DELETE = 'D',
+	CHANGE_PACK = 'P',	   /* many of those three, for tracked models */
+	CHANGE_OVERFLOW = 'O', /* packs were dropped; "columns" has the highest of their ids */
 
 	/* "columns" has a column's old and new name, one of them NULL if it was added or dropped. */
 	CHANGE_COLUMN = 'C',
@@ -32,7 +34,7 @@ typedef enum ChangeKind
 #define NO_COMMAND (-1)
 #define FREEZING_COMMAND (-2) /* a COPY FREEZE, whose rows forget which one it was */
 
-/* See incmodel.change_log.  The three arrays are 0 for NULL. */
+/* See incmodel.change_log.  The three arrays and the pack are 0 for NULL. */
 typedef struct Change
 {
 	int32 capture_id;
@@ -42,6 +44,8 @@ typedef struct Change
 	Datum new_row;
 	int32 command;
 	int32 old_row_command;
+	int32 packed_rows;
+	Datum pack;
 
 	/* The log fills these in. */
 	int64 id;
@@ -51,6 +55,13 @@ typedef struct Change
 	bool is_open; /* another did, which has not ended */
 } Change;
 
+static inline ChangeKind
+change_kind_of(bool has_old_row, bool has_new_row)
+{
+	return !has_old_row ? CHANGE_INSERT : !has_new_row ? CHANGE_DELETE : CHANGE_UPDATE;
+}
+
+/* As text, which a pack has not. */
 static inline bool
 change_has_row(const Change *change)
 {
@@ -62,6 +73,9 @@ change_is_frozen_insert(const Change *change)
 {
 	return change->kind == CHANGE_INSERT && change->old_row_command == FREEZING_COMMAND;
 }
+
+/* Not once the extension has been dropped. */
+extern bool changelog_exists(void);
 
 extern void changelog_append(Change *change);
 
@@ -80,13 +94,18 @@ typedef void (*ChangeCallback)(const Change *change, bool is_visible, void *stat
 extern void changelog_scan(int32 capture_id, ChangeRange range, Snapshot snapshot,
 						   ChangeCallback callback, void *state);
 
-/*
- * Deletes the range's committed changes, except those that "spares" (which may be NULL) wants kept.
- * Returns the id up to which the range is now empty.
- */
-typedef bool (*ChangeFilter)(const Change *change, void *state);
+typedef enum Verdict
+{
+	VERDICT_DELETE,
+	VERDICT_LATER, /* it stays, and the caller is to look at it again */
+	VERDICT_PASS,
+} Verdict;
 
-extern int64 changelog_delete(int32 capture_id, ChangeRange range, ChangeFilter spares,
-							  void *state);
+/*
+ * Deletes the range's committed changes; all of them, if there is no judge.  Returns the id up to
+ * which nothing is left for later.
+ */
+typedef Verdict (*ChangeJudge)(const Change *change, void *state);
+extern int64 changelog_delete(int32 capture_id, ChangeRange range, ChangeJudge judge, void *state);
 
 #endif

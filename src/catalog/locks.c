@@ -75,14 +75,6 @@ catalog_lock_consumers(Oid source)
 	(void) lock_object(source, LOCK_ON_SOURCE, ExclusiveLock, true);
 }
 
-void
-catalog_unlock_consumers(Oid source)
-{
-	LOCKTAG tag = tag_of(source, LOCK_ON_SOURCE);
-
-	(void) LockRelease(&tag, ExclusiveLock, false);
-}
-
 bool
 catalog_consumers_are_changing(Oid source)
 {

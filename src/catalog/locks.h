@@ -15,7 +15,6 @@ extern void catalog_lock_window(int32 id, Timestamp start);
 
 /* For whoever changes the set of a source's consumers; and whether another transaction is. */
 extern void catalog_lock_consumers(Oid source);
-extern void catalog_unlock_consumers(Oid source);
 extern bool catalog_consumers_are_changing(Oid source);
 
 #endif

@@ -15,6 +15,8 @@
 #include "utils/builtins.h"
 
 #include "base/list.h"
+#include "base/patience.h"
+#include "capture/install.h"
 #include "catalog/captures.h"
 #include "catalog/roles.h"
 #include "catalog/version.h"
@@ -23,8 +25,6 @@
 #include "command/schedule.h"
 #include "model/access.h"
 #include "target/watch.h"
-
-#define MAX_LOCK_TRIES 20
 
 /* A model that stayed would keep its capture, and the log of its sources would grow for ever. */
 static void
@@ -60,45 +60,26 @@ before_drop_owned(const DropOwnedStmt *statement)
 	}
 }
 
-/* Locks all, or else none.  Returns the one that was in use, or InvalidOid. */
-static Oid
-try_to_lock(const List *relations)
+static void
+lock_sources(void *captures)
 {
-	for (int i = 0; i < list_length(relations); i++)
-		if (!ConditionalLockRelationOid(list_nth_oid(relations, i), AccessExclusiveLock))
-		{
-			for (int held = 0; held < i; held++)
-				UnlockRelationOid(list_nth_oid(relations, held), AccessExclusiveLock);
-			return list_nth_oid(relations, i);
-		}
-	return InvalidOid;
+	foreach_ptr(const Capture, capture, (List *) captures)
+		foreach_oid(member, catalog_load_members(capture->id))
+			LockRelationOid(member, AccessExclusiveLock);
 }
 
 /*
  * The server may lock the log before a source whose trigger it is to drop, which would deadlock
- * with that source's writers.  So the sources come first; and since a writer may have several, none
- * is held while another is waited for, unless they are never all free.
+ * with that source's writers.  It would also need a lock for each trigger.
  */
 static void
-lock_sources(void)
+remove_captures(void)
 {
-	List *tables = NIL;
-	Oid busy;
+	List *captures = catalog_list_captures();
 
-	foreach_ptr(Capture, capture, catalog_list_captures())
-		tables = list_concat(tables, catalog_load_members(capture->id));
-
-	busy = try_to_lock(tables);
-	for (int tries = 0; OidIsValid(busy) && tries < MAX_LOCK_TRIES; tries++)
-	{
-		Oid awaited = busy;
-
-		LockRelationOid(awaited, AccessExclusiveLock);
-		busy = try_to_lock(tables);
-		UnlockRelationOid(awaited, AccessExclusiveLock);
-	}
-	foreach_oid(table, tables)
-		LockRelationOid(table, AccessExclusiveLock);
+	patience_run(lock_sources, captures);
+	foreach_ptr(const Capture, capture, captures)
+		install_forget(*capture);
 }
 
 static bool
@@ -116,7 +97,7 @@ cleanup_before_drop(const Node *statement)
 		before_drop_owned((const DropOwnedStmt *) statement);
 	else if (IsA(statement, DropStmt) && drops_extension((const DropStmt *) statement))
 	{
-		lock_sources();
+		remove_captures();
 		watch_end_all();
 		schedule_remove_all();
 	}

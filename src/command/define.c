@@ -34,6 +34,7 @@
 #include "progress/watermark.h"
 #include "run/call.h"
 #include "run/tests.h"
+#include "stage/storage.h"
 #include "target/table.h"
 #include "target/watch.h"
 
@@ -258,7 +259,8 @@ drop_step(Call *call, void *state)
 		return;
 	}
 
-	consumers_leave(catalog_consumers_of_model(model->id));
+	consumers_leave(catalog_consumers_of_model(model->id), model->target);
+	storage_drop_all(model->id);
 	catalog_delete_model(model->id);
 	catalog_delete_runs(model->id);
 	if (removal->drop_table && OidIsValid(model->target))

@@ -10,11 +10,13 @@
 #include "utils/snapmgr.h"
 
 #include "base/list.h"
+#include "base/patience.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "capture/install.h"
 #include "catalog/locks.h"
 #include "feed/consumers.h"
+#include "progress/sweep.h"
 #include "target/table.h"
 #include "progress/backlog.h"
 
@@ -41,18 +43,46 @@ consumers_start_over(const RunPlan *plan)
 			(plan->model->progress.has_rows && target_is_empty(plan->model->target)));
 }
 
+static bool
+are_same_names(const List *left, const List *right)
+{
+	return text_list_contains_all(left, right) && text_list_contains_all(right, left);
+}
+
+/*
+ * A column that is left out is lost to a later edit, so only a stream that starts over gives any
+ * up.
+ */
+static void
+adjust_stream(const RunPlan *plan, Consumer *consumer, List *columns)
+{
+	foreach_ptr(char, name, consumers_start_over(plan) || columns == NIL ? NIL : consumer->columns)
+		if (!text_list_contains(columns, name) &&
+			get_attnum(consumer->capture.source, name) != InvalidAttrNumber)
+			columns = lappend(columns, name);
+	if (consumer->columns == NIL && !consumers_start_over(plan))
+		columns = NIL;
+	consumer->has_new_needs = !are_same_names(consumer->columns, columns);
+	consumer->columns = columns;
+}
+
 Consumer *
 consumers_want(const RunPlan *plan, const List *stored, Oid source, List *columns, bool is_stream)
 {
 	Consumer *consumer = find_consumer(stored, source);
 
-	list_sort(columns, text_compare_cells);
-	if (consumer != NULL && consumer->is_stream == is_stream &&
-		text_equal(trigger_arguments(0, (Logged){false, consumer->columns}),
-				   trigger_arguments(0, (Logged){false, columns})))
+	if (consumer != NULL && consumer->is_stream && is_stream)
+	{
+		adjust_stream(plan, consumer, columns);
 		return consumer;
+	}
+	if (consumer != NULL && consumer->reads_packs && !is_stream &&
+		are_same_names(consumer->columns, columns))
+		return consumer;
+
 	consumer = palloc(sizeof(Consumer));
-	*consumer = (Consumer){plan->model->id, {0, source}, columns, is_stream};
+	*consumer = (Consumer){plan->model->id, {0, source}, columns,
+						   is_stream,		!is_stream,	 .has_new_needs = true};
 	return consumer;
 }
 
@@ -86,41 +116,6 @@ check_may_leave(const RunPlan *plan, Consumer *consumer)
 				"Run it once more with that stream. To give the changes up, drop the model and register it with adopt=true."));
 }
 
-/*
- * A joining model locks the source and then its set of consumers.  To avoid a deadlock with it, the
- * last to leave releases that set before it waits for AccessExclusiveLock.
- */
-static void
-leave(const Consumer *consumer)
-{
-	Oid source = consumer->capture.source;
-
-	LockRelationOid(source, AccessShareLock);
-	catalog_lock_consumers(source);
-	if (list_length(catalog_consumers_of_capture(consumer->capture.id)) == 1)
-	{
-		catalog_unlock_consumers(source);
-		LockRelationOid(source, AccessExclusiveLock);
-		catalog_lock_consumers(source);
-	}
-	catalog_delete_consumer(consumer);
-	install_for_consumers(consumer->capture, false);
-}
-
-static void
-join(Consumer *consumer)
-{
-	bool is_new;
-
-	catalog_lock_consumers(consumer->capture.source);
-	consumer->capture = catalog_find_capture(consumer->capture.source);
-	is_new = consumer->capture.id == 0;
-	if (is_new)
-		consumer->capture = catalog_insert_capture(consumer->capture.source);
-	catalog_store_consumer(consumer);
-	install_for_consumers(consumer->capture, is_new);
-}
-
 /* In one order for all, so that two models cannot each hold a source that the other waits for. */
 static int
 compare_sources(const ListCell *left, const ListCell *right)
@@ -131,24 +126,26 @@ compare_sources(const ListCell *left, const ListCell *right)
 	return (a > b) - (a < b);
 }
 
+static void
+join_all(void *consumers)
+{
+	foreach_ptr(Consumer, consumer, (List *) consumers)
+		install_join(consumer);
+}
+
 bool
 consumers_join(const List *consumers, bool only_one)
 {
-	List *all = list_copy(consumers);
-	bool has_acted = false;
+	List *joining = NIL;
 
-	list_sort(all, compare_sources);
-	foreach_ptr(Consumer, consumer, all)
-	{
-		if (consumer->capture.id != 0 && (install_find_damage(consumer->capture) == NULL ||
-										  install_is_detaching(consumer->capture)))
-			continue;
-		join(consumer);
-		has_acted = true;
-		if (only_one)
-			break;
-	}
-	return has_acted;
+	foreach_ptr(Consumer, consumer, consumers)
+		if (consumer->has_new_needs || (install_find_damage(consumer->capture) != NULL &&
+										!install_is_detaching(consumer->capture)))
+			joining = lappend(joining, consumer);
+	list_sort(joining, compare_sources);
+	if (joining != NIL)
+		patience_run(join_all, only_one ? list_truncate(joining, 1) : joining);
+	return joining != NIL;
 }
 
 List *
@@ -240,11 +237,28 @@ consumers_warn_of_former(const RunPlan *plan, Warnings *warnings)
 				"To read it again takes a full refresh.");
 }
 
-void
-consumers_leave(const List *consumers)
+typedef struct Leaving
 {
-	ListCell *cell;
+	const List *consumers;
+	Oid dropped;
+} Leaving;
 
-	foreach(cell, consumers)
-		leave(lfirst(cell));
+static void
+leave_all(void *state)
+{
+	const Leaving *leaving = state;
+
+	if (OidIsValid(leaving->dropped))
+		LockRelationOid(leaving->dropped, AccessExclusiveLock);
+	foreach_ptr(const Consumer, consumer, leaving->consumers)
+		install_leave(consumer);
+}
+
+void
+consumers_leave(const List *consumers, Oid dropped)
+{
+	if (consumers != NIL)
+		patience_run(leave_all, &(Leaving){consumers, dropped});
+	foreach_ptr(const Consumer, consumer, consumers)
+		sweep_all(consumer->capture.id);
 }

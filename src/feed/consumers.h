@@ -12,8 +12,8 @@
 extern List *consumers_stored(const Model *model);
 
 /*
- * The stored one if it has the same needs; else a new one, which has no capture and has not
- * started.
+ * The stored one if it has the same needs, or is a stream's; else a new one, which has no capture
+ * and has not started.
  */
 extern Consumer *consumers_want(const RunPlan *plan, const List *stored, Oid source, List *columns,
 								bool is_stream);
@@ -47,7 +47,10 @@ extern const char *consumers_find_gap(const Reading *reading, const Backlog *bac
 
 extern void consumers_warn_of_former(const RunPlan *plan, Warnings *warnings);
 
-/* Leaving removes any capture that nobody else needs, which blocks its source until commit. */
-extern void consumers_leave(const List *consumers);
+/*
+ * Leaving removes any capture that nobody else needs, which blocks its source until commit.  A
+ * table that the caller is about to drop, or InvalidOid, is locked together with those.
+ */
+extern void consumers_leave(const List *consumers, Oid dropped);
 
 #endif

@@ -75,7 +75,6 @@ static void
 add_values(GroupSet *set, Datum *values, bool *nulls)
 {
 	MemoryContext previous;
-	uint32 pattern = 0;
 
 	if (set->windows != NULL)
 	{
@@ -83,10 +82,8 @@ add_values(GroupSet *set, Datum *values, bool *nulls)
 		return;
 	}
 	spool_put_values(set->keys, values, nulls);
-	for (int i = 0; i < list_length(set->columns); i++)
-		pattern |= (uint32) nulls[i] << i;
 	previous = MemoryContextSwitchTo(set->context);
-	set->patterns = list_append_unique_int(set->patterns, (int) pattern);
+	set->patterns = key_add_nulls(set->patterns, nulls, list_length(set->columns));
 	MemoryContextSwitchTo(previous);
 }
 

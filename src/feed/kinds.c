@@ -13,6 +13,7 @@
 #include "feed/watermark.h"
 #include "feed/whole.h"
 #include "feed/windows.h"
+#include "stage/storage.h"
 #include "target/watch.h"
 
 /* The options allow only one of these at a time. */
@@ -43,7 +44,10 @@ void
 feed_prepare(const RunPlan *plan, Outcome *outcome)
 {
 	if (plan->model->progress.tracked_as != NULL && plan->feed_routine != &slices_feed)
+	{
 		watch_end(plan->model->target);
+		storage_drop_all(plan->model->id);
+	}
 	outcome->has_changed_capture = consumers_join(outcome->consumers, false);
 	outcome->has_captured = true;
 	if (plan->mode != RUN_INCREMENTAL)

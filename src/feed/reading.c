@@ -11,6 +11,7 @@
 
 #include "base/list.h"
 #include "base/sql.h"
+#include "capture/outbox.h"
 #include "feed/consumers.h"
 #include "feed/reading.h"
 #include "feed/selects.h"
@@ -84,6 +85,8 @@ reading_begin(const RunPlan *plan, WriteJob *job, Outcome *outcome)
 	if (feed->before_snapshot != NULL)
 		feed->before_snapshot(reading);
 	reading->has_foreign_source = has_foreign_table(lock_partitions(tables));
+	if (outcome->consumers != NIL)
+		outbox_flush();
 	reading->horizon = horizon_take_snapshot(reading->has_foreign_source);
 	if (consumers_need_fresh_snapshot(outcome))
 	{

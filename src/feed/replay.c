@@ -153,12 +153,13 @@ hint_at_refresh(void *source)
 
 	errcontext("reading the logged changes of %s", (const char *) source);
 	if (category != ERRCODE_OPERATOR_INTERVENTION && category != ERRCODE_INSUFFICIENT_RESOURCES &&
-		category != ERRCODE_SYSTEM_ERROR)
+		category != ERRCODE_SYSTEM_ERROR &&
+		geterrcode() != ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE)
 		errhint("A pending value no longer fits its column's type. Use incmodel_full_refresh.");
 }
 
 static Spool *
-unpack(const Backlog *backlog, TupleDesc columns)
+unpack(const Backlog *backlog, TupleDesc columns, DecodedColumns decoded)
 {
 	TupleDesc table = sql_table_columns(backlog->consumer->capture.source);
 	ErrorContextCallback callback = {error_context_stack, hint_at_refresh,
@@ -175,7 +176,7 @@ unpack(const Backlog *backlog, TupleDesc columns)
 	if (backlog->has_own_deletions)
 		columns = sql_with_column(columns, "_incmodel_image", BYTEAOID);
 	unpacking.logged = spool_begin(columns);
-	unpacking.decoder = values_begin_decoding(table, unpacking.columns, backlog->column_events);
+	unpacking.decoder = values_begin_decoding(table, decoded, backlog->column_events);
 	error_context_stack = &callback;
 	backlog_for_each_row(backlog, unpack_change, &unpacking);
 	error_context_stack = callback.previous;
@@ -314,13 +315,13 @@ deliver(TupleTableSlot *row, void *state)
 }
 
 void
-replay_changes(const Backlog *backlog, TupleDesc columns, bool is_for_mirror, RowCallback callback,
-			   void *state)
+replay_changes(const Backlog *backlog, TupleDesc columns, DecodedColumns decoded,
+			   bool is_for_mirror, RowCallback callback, void *state)
 {
 	Delivery delivery = {backlog->consumer->capture.source, columns->natts, callback, state};
 	bool may_double = may_have_doubled_keys(backlog);
 	const char *query = ordering_query(backlog, columns, may_double, may_double && is_for_mirror);
-	Spool *logged = unpack(backlog, columns);
+	Spool *logged = unpack(backlog, columns, decoded);
 	RoleSwitch previous = role_enter_catalog(GetUserId());
 
 	execute_select(select_analyze(query, spool_as_relation(logged, LOGGED)), backlog->snapshot,

@@ -2,37 +2,50 @@
  * slices.c
  *	  The feed that computes again the slices that changes have touched.
  *
- * A slice is the rows of a tracked model that have one value in a column which a source's rows
- * determine.  tracking.c chooses those columns, and slice_sets.c finds the changed values.
+ * A slice is the rows of a tracked model that have one value in some columns.  ../stage/ finds
+ * them, through any stages that the query is cut into.  This file decides whether that is worth it.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/xact.h"
-#include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_type.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
+#include "utils/fmgrprotos.h"
 #include "utils/syscache.h"
 
 #include "base/attempt.h"
 #include "base/list.h"
+#include "base/role.h"
+#include "base/row_count.h"
 #include "base/text.h"
+#include "capture/trigger.h"
 #include "catalog/edits.h"
 #include "feed/consumers.h"
 #include "feed/selects.h"
-#include "feed/slice_sets.h"
 #include "feed/slices.h"
 #include "feed/tracking.h"
 #include "feed/whole.h"
 #include "model/access.h"
 #include "query/execute.h"
+#include "stage/describe.h"
+#include "stage/refresh.h"
+#include "stage/slicing_plan.h"
+#include "stage/storage.h"
 #include "target/watch.h"
 
-/* Past this share of a source's rows, finding the slices costs more than they save. */
-#define MOST_ROWS 0.5
+/*
+ * Past these shares of a source's rows, or of all sources' for a model with stages, the whole query
+ * is faster.
+ */
+#define MOST_ROWS 0.3
+#define MOST_ROWS_FOR_STAGES 0.08
 #define FEW_CHANGES 1000
+
+/* Slices are read through indexes from pages that were just written, and so are in memory. */
+#define CACHED_PAGE_COST "1.1"
 
 typedef struct SlicesFeed
 {
@@ -40,21 +53,38 @@ typedef struct SlicesFeed
 	const Tracking *tracking;
 } SlicesFeed;
 
+typedef enum Method
+{
+	METHOD_QUERY,	/* the model's own, after which there are no stages */
+	METHOD_REBUILD, /* of the stages, and then of all rows from them */
+	METHOD_CHANGES,
+} Method;
+
 typedef struct SlicesReading
 {
 	const Reading *reading;
-	List *backlogs; /* Backlog, parallel to the tracking's sources */
+	List *backlogs; /* Backlog, parallel to the sources */
 	bool was_edited;
-	const char *why_whole; /* NULL if only slices are computed, which may be none */
-	List *slices;		   /* SliceSet */
+	bool is_unreliable; /* the rows that this run sees and the changes that it consumes may not
+						   agree */
+	Method method;
+	const char *why_whole; /* for the first two */
+	Refresh refresh;
+	const SlicingPlan *slicing; /* of the target */
 	Spool *sliced_rows;
-	bool slicing_failed;
+	bool has_failed;
 } SlicesReading;
 
 static const Tracking *
 tracking_of(const RunPlan *plan)
 {
 	return ((const SlicesFeed *) plan->feed)->tracking;
+}
+
+static bool
+has_stages(const RunPlan *plan)
+{
+	return tracking_of(plan)->stages != NULL && tracking_of(plan)->stages->stages != NIL;
 }
 
 /* The changes are found without a filter, so is_incremental() is false. */
@@ -67,18 +97,7 @@ analyze(const RunPlan *plan, Feed *feed, Progress *progress)
 static void
 plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
 {
-	const Tracking *tracking = ((SlicesFeed *) feed)->tracking = tracking_plan(plan, job);
-	List *stored = consumers_stored(plan->model);
-
-	foreach_ptr(const TrackedSource, source, tracking->sources)
-	{
-		List *names = NIL;
-
-		foreach_int(column, source->columns)
-			names = lappend(names, get_attname(source->relation, (AttrNumber) (column + 1), false));
-		feed->consumers =
-			lappend(feed->consumers, consumers_want(plan, stored, source->relation, names, false));
-	}
+	((SlicesFeed *) feed)->tracking = tracking_plan(plan, feed, job);
 }
 
 /* Two tables can swap their names, so the captures are part of it. */
@@ -94,101 +113,172 @@ fingerprint(const RunPlan *plan, const Outcome *outcome)
 	return sql_value_text(BYTEAOID, DirectFunctionCall1(sha256_bytea, CStringGetTextDatum(text)));
 }
 
-static double
-estimate_rows(Oid source)
-{
-	double rows = 0;
+/* Choosing the method */
 
-	foreach_oid(member, find_all_inheritors(source, NoLock, NULL))
-	{
-		HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(member));
-		Form_pg_class table;
-
-		if (!HeapTupleIsValid(tuple))
-			continue;
-		table = (Form_pg_class) GETSTRUCT(tuple);
-		if (table->relkind == RELKIND_RELATION)
-			rows += Max(table->reltuples, 0);
-		ReleaseSysCache(tuple);
-	}
-	return rows;
-}
-
+/* What has happened to the rows, and may well happen before each run. */
 static const char *
-why_source_needs_whole(const Reading *reading, const TrackedSource *source, const Backlog *backlog)
+why_changes_are_useless(const SlicesReading *state)
 {
-	const char *gap = consumers_find_gap(reading, backlog);
-	const char *name = sql_relation_name(source->relation);
-	double rows;
+	double all_rows = 0;
+	int64 all_changes = 0;
 
-	if (gap != NULL)
-		return psprintf("changes of %s went unseen: %s", name, gap);
-	if (backlog->other_count > 0 || backlog->column_events != NIL)
-		return psprintf("%s was truncated, or it or one of its types was altered", name);
-	if (backlog->row_count > 0 && source->why_whole != NULL)
-		return psprintf("%s has changed", name);
-	rows = backlog->row_count > FEW_CHANGES ? estimate_rows(source->relation) : 0;
-	return rows > 0 && (double) backlog->row_count > MOST_ROWS * rows
-			   ? psprintf("most of %s has changed", name)
+	foreach_ptr(const Backlog, backlog, state->backlogs)
+	{
+		Oid source = backlog->consumer->capture.source;
+		const char *gap =
+			backlog->consumer->has_started ? consumers_find_gap(state->reading, backlog) : NULL;
+
+		if (!backlog->consumer->has_started)
+			continue;
+		if (gap != NULL)
+			return psprintf("changes of %s went unseen: %s", sql_relation_name(source), gap);
+		if (backlog->other_count > 0 || backlog->column_events != NIL)
+			return psprintf("%s was truncated, or it or one of its types was altered",
+							sql_relation_name(source));
+		if (backlog->has_overflowed ||
+			(backlog->row_count > FEW_CHANGES &&
+			 (double) backlog->row_count > MOST_ROWS * row_count_estimate(source)))
+			return psprintf("much of %s has changed", sql_relation_name(source));
+		all_changes += backlog->row_count;
+	}
+	if (all_changes <= FEW_CHANGES || !has_stages(state->reading->plan))
+		return NULL;
+	foreach_ptr(const Backlog, backlog, state->backlogs)
+		all_rows += row_count_estimate(backlog->consumer->capture.source);
+	return (double) all_changes > MOST_ROWS_FOR_STAGES * all_rows
+			   ? "much of the sources has changed"
 			   : NULL;
 }
 
+/* What has happened to the model. */
 static const char *
-why_whole(const Reading *reading)
+why_start_over(const SlicesReading *state)
 {
-	const RunPlan *plan = reading->plan;
-	const SlicesReading *state = reading->state;
-	bool has_new_capture = false;
-	ListCell *source;
-	ListCell *cell;
+	const RunPlan *plan = state->reading->plan;
 
-	if (tracking_of(plan)->why_always_whole != NULL)
-		return tracking_of(plan)->why_always_whole;
-	if (consumers_start_over(plan))
-		return "the target is built from nothing";
-	if (state->was_edited)
-		return "something else has written to the target";
-	forboth(source, tracking_of(plan)->sources, cell, state->backlogs)
-	{
-		const Backlog *backlog = lfirst(cell);
-		const char *reason = backlog->consumer->has_started
-								 ? why_source_needs_whole(reading, lfirst(source), backlog)
-								 : NULL;
-
-		if (reason != NULL)
-			return reason;
-		has_new_capture |= !backlog->consumer->has_started;
-	}
-	if (!text_equal(plan->model->progress.tracked_as, fingerprint(plan, reading->outcome)) ||
+	if (!text_equal(plan->model->progress.tracked_as, fingerprint(plan, state->reading->outcome)) ||
 		plan->column_changes != NIL)
 		return "the query, or a table's definition, has changed since the last run";
-	return has_new_capture ? "a source's capture is new" : NULL;
+	foreach_ptr(const Backlog, backlog, state->backlogs)
+		if (!backlog->consumer->has_started)
+			return "a source's capture is new";
+	return NULL;
 }
 
 static void
-find_slices(void *argument)
+use(SlicesReading *state, Method method, const char *why_whole)
 {
-	SlicesReading *state = argument;
-	ListCell *source;
-	ListCell *backlog;
-
-	forboth(source, tracking_of(state->reading->plan)->sources, backlog, state->backlogs)
-		if (((Backlog *) lfirst(backlog))->row_count > 0 && state->why_whole == NULL &&
-			!slice_sets_add_backlog(&state->slices, lfirst(source), lfirst(backlog)))
-			state->why_whole = "the changed slices are too many for work_mem";
+	state->method =
+		method == METHOD_REBUILD && !has_stages(state->reading->plan) ? METHOD_QUERY : method;
+	state->why_whole = why_whole;
 }
 
-/* A key may fail for a row that the query's own filter would have kept from it. */
 static void
-try_slicing(SlicesReading *state, AttemptStep step)
+choose_method(SlicesReading *state)
 {
-	ErrorData *error = attempt_unless_interrupted(step, state);
+	const RunPlan *plan = state->reading->plan;
+	const char *why;
+
+	if ((why = tracking_of(plan)->why_always_whole) != NULL)
+		use(state, METHOD_QUERY, why);
+	else if (state->is_unreliable)
+		use(state, METHOD_QUERY, "not all changes that it can see are in the log");
+	else if (consumers_start_over(plan))
+		use(state, METHOD_REBUILD, "the target is built from nothing");
+	else if (state->was_edited)
+		use(state, METHOD_QUERY, "something else has written to the target");
+	else if ((why = why_changes_are_useless(state)) != NULL)
+		use(state, METHOD_QUERY, why);
+	else if ((why = why_start_over(state)) != NULL)
+		use(state, METHOD_REBUILD, why);
+	else
+		use(state, METHOD_CHANGES, NULL);
+}
+
+/* Working with the changes */
+
+/* Runs a step with the sources' deltas at hand. */
+typedef struct Step
+{
+	SlicesReading *state;
+	void (*work)(SlicesReading *state);
+} Step;
+
+static void
+take_step(void *argument)
+{
+	const Step *step = argument;
+	SlicesReading *state = step->state;
+	RoleSwitch previous = role_enter(GetUserId());
+
+	deltas_begin(&state->refresh);
+	if (state->method == METHOD_CHANGES)
+	{
+		if (random_page_cost > strtod(CACHED_PAGE_COST, NULL))
+			role_set("random_page_cost", CACHED_PAGE_COST, ERROR);
+		foreach_ptr(const StageSource, source, state->refresh.plan->sources)
+		{
+			const Delta *delta =
+				list_nth(state->refresh.source_deltas, foreach_current_index(source));
+
+			backlog_unpack(list_nth(state->backlogs, foreach_current_index(source)),
+						   source->columns, delta->came, delta->gone);
+		}
+	}
+	step->work(state);
+	deltas_end(&state->refresh);
+	role_leave(previous);
+}
+
+/*
+ * An expression may fail for a row that the query's own filter would have kept from it, or that is
+ * gone again.
+ */
+static void
+try(SlicesReading *state, AttemptStep step, void *argument)
+{
+	ErrorData *error = attempt_to_learn(step, argument);
 
 	if (error != NULL && error->sqlerrcode == ERRCODE_INTERNAL_ERROR)
 		ReThrowError(error);
-	state->slicing_failed = error != NULL;
+	state->has_failed = error != NULL;
 	if (error != NULL)
-		state->why_whole = psprintf("its slices could not be computed: %s", error->message);
+		use(state, METHOD_QUERY, psprintf("its slices could not be computed: %s", error->message));
+}
+
+static void
+slice_target(SlicesReading *state)
+{
+	state->slicing = slicing_plan_make(&state->refresh, state->refresh.plan->target);
+	if (state->slicing->why_whole != NULL && !has_stages(state->reading->plan))
+		use(state, METHOD_QUERY, state->slicing->why_whole);
+}
+
+/* Stages that were given up are not made again for changes that would have them given up again. */
+static void
+consider_rebuild(SlicesReading *state)
+{
+	const char *why = refresh_foresee(&state->refresh);
+
+	use(state, why != NULL ? METHOD_QUERY : METHOD_REBUILD,
+		why != NULL ? why : "its hidden state is to be built");
+}
+
+static void
+rebuild_stages(SlicesReading *state)
+{
+	refresh_rebuild(&state->refresh);
+}
+
+static void
+apply_to_stages(SlicesReading *state)
+{
+	const char *why = refresh_apply(&state->refresh);
+
+	if (why != NULL)
+		use(state, METHOD_QUERY, why);
+	else
+		slice_target(state);
 }
 
 static void
@@ -196,89 +286,114 @@ compute_slices(void *argument)
 {
 	const SlicesReading *state = argument;
 
-	for (int i = 0; i < list_length(state->slices); i++)
-		execute_select(slice_sets_select(state->reading->plan, state->slices, i),
-					   state->reading->horizon.snapshot, true, spool_keep_row, state->sliced_rows);
+	foreach_ptr(const Select, select, state->slicing->selects)
+		execute_select(select, state->refresh.snapshot, true, spool_keep_row, state->sliced_rows);
+}
+
+/* The routines */
+
+static void
+survey(Reading *reading)
+{
+	const RunPlan *plan = reading->plan;
+	SlicesReading *state = reading->state = palloc(sizeof(SlicesReading));
+
+	*state = (SlicesReading){reading, consumers_survey(reading),
+							 catalog_has_edits(plan->model->id, reading->horizon.snapshot),
+							 .refresh = {tracking_of(plan)->stages, plan->model->id,
+										 reading->horizon.snapshot, reading->job->is_remote},
+							 .slicing = palloc0(sizeof(SlicingPlan))};
+
+	/* A stage that has read a row would count it again when its trigger fires. */
+	foreach_ptr(const Backlog, backlog, state->backlogs)
+		state->is_unreliable |=
+			backlog->lacks_later_changes ||
+			(has_stages(plan) && trigger_has_rows_to_log(backlog->consumer->capture.source));
+	choose_method(state);
+	if (state->method != METHOD_CHANGES || !consumers_have_changes(state->backlogs) ||
+		(has_stages(plan) && RecoveryInProgress()))
+		return;
+	if (!has_stages(plan))
+		try(state, take_step, &(Step){state, slice_target});
+	else if (!storage_is_sound(plan->model->id, state->refresh.plan))
+		try(state, take_step, &(Step){state, consider_rebuild});
 }
 
 static char *
 describe_slices(const SlicesReading *state)
 {
+	const RunPlan *plan = state->reading->plan;
 	List *phrases = NIL;
-	ListCell *column;
-	ListCell *keys;
 
-	foreach_ptr(const SliceSet, set, state->slices)
+	if (!consumers_have_changes(state->backlogs))
+		return "nothing, because no source has changed";
+	if (has_stages(plan))
+		return "only the slices and totals that the changes reach";
+	foreach_ptr(const SliceSet, set, state->slicing->sets)
 	{
 		List *counts = NIL;
 
-		forboth(column, set->columns, keys, set->keys)
-			counts =
-				lappend(counts, psprintf("%d of %s", keys_count(lfirst(keys)),
-										 sql_column(NULL, state->reading->plan->select->columns,
-													lfirst_int(column))));
+		foreach_int(column, set->anchor->columns)
+			counts = lappend(
+				counts,
+				psprintf("%d of %s", keys_count(list_nth(set->keys, foreach_current_index(column))),
+						 sql_column(NULL, plan->select->columns, column)));
 		phrases = lappend(phrases, text_join(counts, " with "));
 	}
 	return phrases != NIL
 			   ? psprintf("only the slices with changed values: %s", text_join(phrases, "; "))
-			   : "nothing, because no source has changed";
-}
-
-static void
-survey(Reading *reading)
-{
-	SlicesReading *state = reading->state = palloc(sizeof(SlicesReading));
-
-	*state =
-		(SlicesReading){reading, consumers_survey(reading),
-						catalog_has_edits(reading->plan->model->id, reading->horizon.snapshot)};
-	state->why_whole = why_whole(reading);
-	if (state->why_whole == NULL && consumers_have_changes(state->backlogs))
-		try_slicing(state, find_slices);
+			   : "nothing, because no change bears on the query";
 }
 
 static List *
 explain(Reading *reading)
 {
-	const RunPlan *plan = reading->plan;
 	const SlicesReading *state = reading->state;
-	List *lines = NIL;
-	ListCell *cell;
-	ListCell *line;
+	List *lines = state->refresh.plan != NULL ? describe_stages(state->refresh.plan) : NIL;
 
-	foreach(cell, tracking_of(plan)->sources)
-		foreach(line, tracking_explain(plan, tracking_of(plan), lfirst(cell)))
-			if (!text_list_contains(lines, lfirst(line)))
-				lines = lappend(lines, lfirst(line));
-	if (state->why_whole != NULL)
+	if (state->method != METHOD_CHANGES)
 		return lappend(lines, psprintf("Recomputes: everything, because %s", state->why_whole));
-	if (state->slices != NIL)
-		reading->select = slice_sets_select(plan, state->slices, 0);
+	if (state->slicing->selects != NIL)
+		reading->select = linitial(state->slicing->selects);
 	return lappend(lines, psprintf("Recomputes: %s", describe_slices(state)));
 }
 
-/*
- * They are computed before anything is written, since a failure still leaves the whole query to
- * try.
- */
+static bool
+reads_slices(const SlicesReading *state)
+{
+	return state->method == METHOD_CHANGES && state->slicing->why_whole == NULL;
+}
+
+/* This comes before the target is written, since a failure still leaves the whole query to try. */
 static void
 compute(Reading *reading)
 {
 	const RunPlan *plan = reading->plan;
 	SlicesReading *state = reading->state;
+	WritePolicy *policy = &reading->job->policy;
 
-	if (state->why_whole == NULL)
-		state->sliced_rows = spool_begin(plan->select->columns);
-	if (state->why_whole == NULL && state->slices != NIL)
-		try_slicing(state, compute_slices);
-	if (state->why_whole == NULL)
-		reading->job->policy.condition = slice_sets_condition(plan, state->slices, DEST_ALIAS);
+	state->sliced_rows = spool_begin(plan->select->columns);
+	if (state->method == METHOD_REBUILD)
+		try(state, take_step, &(Step){state, rebuild_stages});
+	else if (state->method == METHOD_CHANGES && has_stages(plan) &&
+			 consumers_have_changes(state->backlogs))
+		try(state, take_step, &(Step){state, apply_to_stages});
+	if (reads_slices(state) && state->slicing->selects != NIL)
+		try(state, compute_slices, state);
+	if (reads_slices(state))
+	{
+		policy->slices = state->slicing->conditions;
+		policy->condition =
+			policy->slices != NIL ? psprintf("(%s)", text_join(policy->slices, " OR ")) : "false";
+	}
+	if (state->method == METHOD_QUERY)
+		storage_drop_all(plan->model->id);
 
 	/* The error may quote a row that the query filters out. */
-	if (state->slicing_failed)
+	if (state->has_failed)
 		warnings_add_detailed(
 			reading->outcome->warnings,
-			"everything is recomputed, because an expression that names the slices failed",
+			"everything is recomputed, because an expression failed for a changed row",
 			access_caller_is_owner(plan->model) ? psprintf("In full: %s.", state->why_whole) : NULL,
 			"The result is right. To have slices, make that expression work for every row of the source, as with CASE.");
 }
@@ -289,29 +404,29 @@ read_rows(Reading *reading, bool parallel, RowCallback sink, void *sink_state)
 	const SlicesReading *state = reading->state;
 	TupleTableSlot *row;
 
-	if (state->why_whole != NULL)
-	{
+	if (state->method == METHOD_QUERY)
 		whole_read(reading, parallel, sink, sink_state);
-		return;
-	}
-	spool_rewind(state->sliced_rows);
-	while ((row = spool_next(state->sliced_rows)) != NULL)
-		sink(row, sink_state);
+	else if (!reads_slices(state))
+		execute_select(deltas_bind(&state->refresh, copyObject(state->refresh.plan->target->query)),
+					   state->refresh.snapshot, parallel, sink, sink_state);
+	else
+		for (spool_rewind(state->sliced_rows); (row = spool_next(state->sliced_rows)) != NULL;)
+			sink(row, sink_state);
 }
 
 /* Until autovacuum gets to it, the planner would scan a new target for its slices. */
 static void
 analyze_slice_columns(const RunPlan *plan, const WriteJob *job)
 {
-	Oid target = job->target;
 	List *names = NIL;
 
-	foreach_int(column, job->indexes.ranges)
-		if (!SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(target), Int16GetDatum(column),
-								   BoolGetDatum(job->is_partitioned)))
+	foreach_int(column, indexes_searched_columns(&job->indexes))
+		if (!SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(job->target),
+								   Int16GetDatum(column), BoolGetDatum(job->is_partitioned)))
 			names = lappend(names, sql_column(NULL, plan->table, column - 1));
 	if (names != NIL)
-		sql_execute(psprintf("ANALYZE %s (%s)", sql_relation_name(target), text_join(names, ", ")));
+		sql_execute(
+			psprintf("ANALYZE %s (%s)", sql_relation_name(job->target), text_join(names, ", ")));
 }
 
 static void
@@ -319,16 +434,17 @@ finish(Reading *reading)
 {
 	const RunPlan *plan = reading->plan;
 	const SlicesReading *state = reading->state;
-	ListCell *cell;
 
-	foreach(cell, state->backlogs)
-		backlog_consume(lfirst(cell));
+	foreach_ptr(const Backlog, backlog, state->backlogs)
+		backlog_consume(backlog);
 	if (state->was_edited)
 		catalog_forget_edits(plan->model->id, reading->horizon.snapshot);
 	if (tracking_of(plan)->why_always_whole == NULL)
 		watch_begin(reading->job->target);
 	if (reading->outcome->rows.inserted > FEW_CHANGES)
 		analyze_slice_columns(plan, reading->job);
+	reading->outcome->must_recompute =
+		state->is_unreliable || tracking_of(plan)->why_always_whole != NULL;
 }
 
 static void
@@ -344,8 +460,7 @@ free_rows(Reading *reading)
 static void
 conclude(const RunPlan *plan, Outcome *outcome)
 {
-	outcome->model->progress.tracked_as =
-		tracking_of(plan)->why_always_whole == NULL ? fingerprint(plan, outcome) : "";
+	outcome->model->progress.tracked_as = outcome->must_recompute ? "" : fingerprint(plan, outcome);
 	catalog_forget_own_edit(plan->model->id);
 }
 

@@ -19,6 +19,7 @@
 #include "feed/replay.h"
 #include "feed/selects.h"
 #include "feed/stream.h"
+#include "feed/stream_needs.h"
 #include "feed/stream_rows.h"
 #include "feed/whole.h"
 #include "query/lineage.h"
@@ -109,7 +110,9 @@ plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
 	foreach_oid(source, plan->renderer->streamed_sources)
 	{
 		check_may_stream(plan, source);
-		feed->consumers = lappend(feed->consumers, consumers_want(plan, stored, source, NIL, true));
+		feed->consumers =
+			lappend(feed->consumers,
+					consumers_want(plan, stored, source, stream_needs_logged(plan, source), true));
 	}
 }
 
@@ -199,8 +202,12 @@ open_backlog(const Reading *reading, const Backlog *backlog)
 
 	if (plan->keeps_history)
 		warn_of_filled_columns(backlog, reading->outcome->warnings);
-	rows = stream_rows_open_backlog(backlog, is_mirror(plan),
-									&reading->outcome->model->progress.last_change_id);
+	rows = stream_rows_open_backlog(
+		backlog,
+		backlog->row_count > 0
+			? stream_needs_decoded(plan, backlog->consumer->capture.source, reloads)
+			: (DecodedColumns){NIL},
+		is_mirror(plan), &reading->outcome->model->progress.last_change_id);
 	if (backlog->row_count > 0)
 		mirror_check_deletes(plan, reading->select, backlog->consumer->capture.source,
 							 reading->horizon.snapshot);

@@ -5,13 +5,12 @@
 #include "postgres.h"
 
 #include "access/table.h"
-#include "catalog/pg_inherits.h"
-#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "utils/rel.h"
 
 #include "base/list.h"
 #include "base/sql.h"
+#include "capture/trigger.h"
 #include "feed/replay.h"
 #include "feed/stream_rows.h"
 #include "query/execute.h"
@@ -87,19 +86,11 @@ add_numbered(TupleTableSlot *row, void *state)
 static void
 check_no_statement_writes(Oid source)
 {
-	foreach_oid(oid, find_all_inheritors(source, NoLock, NULL))
-	{
-		Relation member = try_table_open(oid, AccessShareLock);
-		bool is_in_use = member != NULL && member->rd_refcnt > 1;
-
-		if (member != NULL)
-			table_close(member, NoLock);
-		if (is_in_use && AfterTriggerPendingOnRel(oid))
-			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
-					errmsg("cannot start a stream of %s inside a statement that writes to it",
-						   sql_relation_name(source)),
-					errhint("Build the model in a statement of its own."));
-	}
+	if (trigger_has_rows_to_log(source))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("cannot start a stream of %s inside a statement that writes to it",
+					   sql_relation_name(source)),
+				errhint("Build the model in a statement of its own."));
 }
 
 static void
@@ -147,12 +138,13 @@ stream_rows_open_table(Oid source, Snapshot snapshot, int64 *last_id)
 }
 
 StreamRows *
-stream_rows_open_backlog(const Backlog *backlog, bool is_for_mirror, int64 *last_id)
+stream_rows_open_backlog(const Backlog *backlog, DecodedColumns decoded, bool is_for_mirror,
+						 int64 *last_id)
 {
 	StreamRows *stream = open_empty(backlog->consumer->capture.source, last_id);
 
 	if (backlog->row_count > 0)
-		replay_changes(backlog, stream->rows->desc, is_for_mirror, add_numbered, stream);
+		replay_changes(backlog, stream->rows->desc, decoded, is_for_mirror, add_numbered, stream);
 	return stream;
 }
 

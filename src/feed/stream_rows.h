@@ -8,14 +8,15 @@
 #define INCMODEL_FEED_STREAM_ROWS_H
 
 #include "base/spool.h"
+#include "capture/values.h"
 #include "progress/backlog.h"
 
 typedef struct StreamRows StreamRows;
 
 /* Both number the rows on from *last_id, and advance that. */
 extern StreamRows *stream_rows_open_table(Oid source, Snapshot snapshot, int64 *last_id);
-extern StreamRows *stream_rows_open_backlog(const Backlog *backlog, bool is_for_mirror,
-											int64 *last_id);
+extern StreamRows *stream_rows_open_backlog(const Backlog *backlog, DecodedColumns decoded,
+											bool is_for_mirror, int64 *last_id);
 /* Adds each of the source's present rows, as an INSERT. */
 extern void stream_rows_add_table(StreamRows *stream, Snapshot snapshot);
 /*

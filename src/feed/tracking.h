@@ -6,32 +6,21 @@
 #define INCMODEL_FEED_TRACKING_H
 
 #include "plan/plan.h"
-#include "query/slicing.h"
-
-typedef struct TrackedSource
-{
-	Oid relation;
-	const char *why_whole; /* when it has changed; NULL if it is sliced */
-
-	/* For each place where it is read, a list of Determinant.  Its slices match in all of them. */
-	List *slicings;
-	List *columns; /* indexes of those that the keys are computed from */
-} TrackedSource;
+#include "stage/stage.h"
 
 typedef struct Tracking
 {
-	const char *why_always_whole; /* then nothing is captured */
-	List *sources;				  /* TrackedSource */
-	List *occurrences;
-	const char *meaning; /* text that changes when the same rows could give another result */
+	const char *why_always_whole; /* then nothing is captured, and there are no stages */
+	const StagePlan *stages;
+	const char *meaning; /* text that changes when the same rows could give another result, or other
+							stages */
 } Tracking;
 
-/* For a plan whose job has its layout.  Adds the indexes that the slices need to the job. */
-extern Tracking *tracking_plan(const RunPlan *plan, WriteJob *job);
-
-/* A list of lines about a source. */
-extern List *tracking_explain(const RunPlan *plan, const Tracking *tracking,
-							  const TrackedSource *source);
+/*
+ * For a plan whose job has its layout. Adds the indexes that the slices need to the job, and the
+ * consumers to the feed.
+ */
+extern Tracking *tracking_plan(const RunPlan *plan, Feed *feed, WriteJob *job);
 
 /*
  * A text that changes when DDL may have changed a column's values.  No trigger fires for that, and

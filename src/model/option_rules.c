@@ -169,6 +169,7 @@ check_tracking(const ModelOptions *options, TemplateUse use, List **found)
 
 	if (text_list_contains(options->defaulted, "track_changes") &&
 		(use.is_incremental || use.own_target ||
+		 (options->is_tracked_table && (options->pre_hooks != NIL || options->post_hooks != NIL)) ||
 		 (dict_get(options->config, "incremental_strategy") != NULL &&
 		  !text_list_contains(options->defaulted, "incremental_strategy"))))
 		rules_contradict(found, "track_changes", "the model loads its rows in a way of its own",
@@ -179,7 +180,7 @@ check_tracking(const ModelOptions *options, TemplateUse use, List **found)
 				found, psprintf("%s track_changes", filters[i].name),
 				psprintf("option track_changes contradicts option %s as it is set",
 						 filters[i].name),
-				"A tracked model is an incremental one that always equals its query. Remove one of the options.");
+				"A tracked model is a table that always equals its query. Remove one of the options.");
 }
 
 /* A change that a filter drops would be consumed all the same. */

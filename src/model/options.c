@@ -324,6 +324,14 @@ infer_kind(ModelOptions *options, TemplateUse use)
 		if (dict_get(options->config, "refresh_interval") != NULL)
 			dict_set(options->config, "refresh_interval", template_none());
 	}
+	/* A tracked table is built as any other tracked model, except that it has no key. */
+	options->is_tracked_table =
+		options->materialized == MATERIALIZED_TABLE && options->track_changes;
+	if (options->is_tracked_table)
+	{
+		options->materialized = MATERIALIZED_INCREMENTAL;
+		options->strategy = STRATEGY_APPEND;
+	}
 	if (options->materialized == MATERIALIZED_UNSET)
 		options->materialized = is_incremental ? MATERIALIZED_INCREMENTAL : MATERIALIZED_VIEW;
 	options->as_loaded |= use.batch && options->strategy == STRATEGY_MICROBATCH;
@@ -412,7 +420,9 @@ store_in_one_spelling(const ModelOptions *options)
 
 	dict_set(config, "materialized",
 			 template_string(options_materialization_name(
-				 options->is_ephemeral ? MATERIALIZED_EPHEMERAL : options->materialized)));
+				 options->is_ephemeral		 ? MATERIALIZED_EPHEMERAL
+				 : options->is_tracked_table ? MATERIALIZED_TABLE
+											 : options->materialized)));
 	if (options->strategy != STRATEGY_NONE)
 		dict_set(config, "incremental_strategy",
 				 template_string(options->track_changes

@@ -79,6 +79,7 @@ typedef struct ModelOptions
 	Granularity batch_size;
 	const char *begin;
 	bool track_changes;
+	bool is_tracked_table; /* "materialized" says incremental, and the user table */
 	bool adopt;
 	bool allow_full_refresh; /* true unless given */
 	const char *search_path;

@@ -111,6 +111,7 @@ typedef struct Outcome
 	List *consumers;   /* the feed's, with the captures that were installed for them */
 	bool has_captured; /* a run has seen to those; incmodel_explain has not */
 	bool has_changed_capture;
+	bool must_recompute; /* the next run of a tracked model cannot build on this one */
 } Outcome;
 
 #endif

@@ -15,9 +15,11 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "capture/late_changes.h"
+#include "capture/outbox.h"
+#include "capture/overflow.h"
 #include "capture/values.h"
-#include "catalog/locks.h"
 #include "progress/backlog.h"
+#include "progress/sweep.h"
 
 /* The holes, and then all that is above the position. */
 static ChangeRange
@@ -92,10 +94,43 @@ survey_fill(Backlog *backlog, const Change *change)
 	backlog->filled_columns = lappend(backlog->filled_columns, filled);
 }
 
-static void
-survey_change(const Change *change, bool is_visible, void *state)
+/* The dropped packs were all committed, and so one that is in a hole may be among them. */
+static bool
+has_lost_packs(const Change *overflow, const Consumer *consumer)
 {
-	Survey *survey = state;
+	const Position *position = &consumer->position;
+
+	return overflow_last_id(overflow) >=
+		   (position->hole_count > 0 ? position->holes[0].first : position->last + 1);
+}
+
+static void
+survey_later_entry(const Change *change, bool is_visible, void *state)
+{
+	Backlog *backlog = state;
+
+	if (!is_visible && !change->is_open && change->kind != CHANGE_PACK &&
+		sweep_is_read_by(change, backlog->consumer))
+		backlog->lacks_later_changes |=
+			change->kind != CHANGE_OVERFLOW || has_lost_packs(change, backlog->consumer);
+}
+
+static void
+count_entry(Backlog *backlog, const Change *change)
+{
+	if (change_has_row(change))
+		survey_row(backlog, change);
+	if (change_has_row(change) || change->kind == CHANGE_PACK)
+		backlog->row_count += Max(change->packed_rows, 1);
+	else if (change->kind == CHANGE_OVERFLOW)
+		backlog->has_overflowed |= has_lost_packs(change, backlog->consumer);
+	else if (change->kind != CHANGE_COMMIT)
+		backlog->other_count++;
+}
+
+static void
+survey_entry(Survey *survey, const Change *change, bool is_visible)
+{
 	Backlog *backlog = survey->backlog;
 	MemoryContext previous = MemoryContextSwitchTo(survey->context);
 
@@ -116,14 +151,25 @@ survey_change(const Change *change, bool is_visible, void *state)
 	backlog->has_commits |= change->kind == CHANGE_COMMIT && is_visible;
 	MemoryContextSwitchTo(previous);
 
-	if (is_visible && change_has_row(change))
-		survey_row(backlog, change);
+	survey_later_entry(change, is_visible, backlog);
+	if (is_visible)
+		count_entry(backlog, change);
+}
+
+static void
+survey_change(const Change *change, bool is_visible, void *state)
+{
+	Survey *survey = state;
+	Backlog *backlog = survey->backlog;
+
+	if (sweep_is_read_by(change, backlog->consumer))
+		survey_entry(survey, change, is_visible);
 	if (!is_visible)
 		add_to_holes(survey, change->id);
 	else
 		backlog->consumed.last = Max(backlog->consumed.last, change->id);
-	if (is_visible && change->kind != CHANGE_COMMIT)
-		*(change_has_row(change) ? &backlog->row_count : &backlog->other_count) += 1;
+	if (is_visible && backlog->first_id == 0)
+		backlog->first_id = change->id;
 	survey->is_in_hole = !is_visible;
 }
 
@@ -146,6 +192,11 @@ backlog_survey(Consumer *consumer, Snapshot snapshot)
 					   &survey);
 	}
 
+	/* A writer may have dropped packs ahead of the scan, and logged that behind it. */
+	if (consumer->reads_packs)
+		changelog_scan(consumer->capture.id, (ChangeRange){consumed->last + 1, PG_INT64_MAX},
+					   snapshot, survey_later_entry, backlog);
+
 	consumed->holes = (ChangeRange *) survey.holes.data;
 	consumed->hole_count = survey.holes.len / (int) sizeof(ChangeRange);
 	if (consumed->hole_count > 0 &&
@@ -158,6 +209,7 @@ backlog_survey(Consumer *consumer, Snapshot snapshot)
 
 typedef struct Relay
 {
+	const Consumer *consumer;
 	BacklogCallback callback;
 	void *state;
 } Relay;
@@ -165,7 +217,9 @@ typedef struct Relay
 static void
 relay_row(const Change *change, bool is_visible, void *state)
 {
-	if (is_visible && (change_has_row(change) || change->kind == CHANGE_COMMIT))
+	if (is_visible &&
+		(change_has_row(change) || change->kind == CHANGE_COMMIT || change->kind == CHANGE_PACK) &&
+		sweep_is_read_by(change, ((Relay *) state)->consumer))
 		((Relay *) state)->callback(change, ((Relay *) state)->state);
 }
 
@@ -180,53 +234,44 @@ backlog_for_each_row(const Backlog *backlog, BacklogCallback callback, void *sta
 
 		range.last = Min(range.last, backlog->consumed.last);
 		changelog_scan(consumer->capture.id, range, backlog->snapshot, relay_row,
-					   &(Relay){callback, state});
+					   &(Relay){consumer, callback, state});
 	}
 }
 
-static int
-compare_with_range(const void *id, const void *range)
+typedef struct Unpacking
 {
-	return (*(const int64 *) id > ((const ChangeRange *) range)->last) -
-		   (*(const int64 *) id < ((const ChangeRange *) range)->first);
-}
+	const List *wanted;
+	Spool *came;
+	Spool *gone;
+	int64 rows;
+} Unpacking;
 
-static bool
-may_be_needed(const Change *change, void *positions)
-{
-	if (change->is_own)
-		return true;
-	foreach_ptr(const Position, position, (List *) positions)
-		if (position->hole_count > 0 && bsearch(&change->id, position->holes, position->hole_count,
-												sizeof(ChangeRange), compare_with_range) != NULL)
-			return true;
-	return false;
-}
-
-/*
- * A consumer that is just joining is not in the catalog yet.  But one that joins after the check
- * below takes its snapshot after ours, and so needs nothing that we have consumed, except for the
- * changes of our own transaction.  Those are left for a later run to delete.
- */
 static void
-sweep(Consumer *own)
+unpack(const Change *change, void *state)
 {
-	List *positions = list_make1(&own->position);
-	int64 last = own->position.last;
+	Unpacking *unpacking = state;
 
-	if (last <= own->swept_to || catalog_consumers_are_changing(own->capture.source))
-		return;
-	foreach_ptr(Consumer, other, catalog_consumers_of_capture(own->capture.id))
-	{
-		if (other->model_id == own->model_id)
-			continue;
-		positions = lappend(positions, &other->position);
-		last = Min(last, other->position.last);
-		own->swept_to = Max(own->swept_to, other->swept_to);
-	}
-	if (last > own->swept_to)
-		own->swept_to = changelog_delete(own->capture.id, (ChangeRange){own->swept_to + 1, last},
-										 may_be_needed, positions);
+	packs_read(change->pack, unpacking->wanted, unpacking->came, unpacking->gone);
+	unpacking->rows += change->packed_rows;
+}
+
+void
+backlog_unpack(const Backlog *backlog, const List *wanted, Spool *came, Spool *gone)
+{
+	Unpacking unpacking = {wanted, came, gone};
+
+	backlog_for_each_row(backlog, unpack, &unpacking);
+	if (unpacking.rows != backlog->row_count)
+		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION), errmsg("the pending changes were dropped"));
+}
+
+bool
+backlog_is_falling_behind(const Consumer *consumer)
+{
+	Consumer copy = *consumer;
+
+	return consumer->is_stream && (double) backlog_survey(&copy, GetActiveSnapshot())->row_count >
+									  overflow_limit(consumer->capture.source);
 }
 
 void
@@ -240,8 +285,10 @@ backlog_consume(const Backlog *backlog)
 						  backlog->has_own_frozen_rows);
 	after.position = backlog->consumed;
 	after.has_started = true;
-	sweep(&after);
-	if (backlog->row_count + backlog->other_count > 0 || !before->has_started ||
+	if (backlog->first_id != 0)
+		after.swept_to = Min(after.swept_to, backlog->first_id - 1);
+	sweep_behind(&after);
+	if (backlog->first_id != 0 || !before->has_started ||
 		after.position.last != before->position.last ||
 		after.position.hole_count != before->position.hole_count ||
 		after.swept_to != before->swept_to)
@@ -252,16 +299,19 @@ int64
 backlog_size_of_model(int32 model_id)
 {
 	List *consumers = catalog_consumers_of_model(model_id);
-	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 	int64 size = consumers != NIL ? 0 : -1;
+	Snapshot snapshot;
 	ListCell *cell;
+
+	outbox_flush();
+	snapshot = RegisterSnapshot(GetLatestSnapshot());
 
 	foreach(cell, consumers)
 	{
 		const Backlog *backlog = backlog_survey(lfirst(cell), snapshot);
 
 		/* What is not a row's change must still show that there is something to do. */
-		size += Max(backlog->row_count, backlog->other_count > 0);
+		size += Max(backlog->row_count, backlog->other_count > 0 || backlog->has_overflowed);
 	}
 	UnregisterSnapshot(snapshot);
 	return size;

@@ -5,6 +5,7 @@
 #ifndef INCMODEL_PROGRESS_BACKLOG_H
 #define INCMODEL_PROGRESS_BACKLOG_H
 
+#include "base/spool.h"
 #include "catalog/changelog.h"
 
 /* What a CHANGE_FILL says. */
@@ -20,8 +21,12 @@ typedef struct Backlog
 	Consumer *consumer;
 	Snapshot snapshot;
 
-	int64 row_count;   /* an update counts as one */
-	int64 other_count; /* of entries that are not a row's */
+	int64 row_count;		  /* an update counts as one */
+	int64 other_count;		  /* of entries that are not a row's */
+	int64 first_id;			  /* of them all, or 0 */
+	bool has_overflowed;	  /* packs that it needs were dropped */
+	bool lacks_later_changes; /* after the snapshot, the source was altered or truncated, or packs
+								 were dropped */
 	bool has_altered_type;
 	bool has_commits;		  /* some were made while the source had a deferrable key */
 	bool has_own_deletions;	  /* a transaction deleted or updated a row that it had made */
@@ -40,6 +45,14 @@ extern Backlog *backlog_survey(Consumer *consumer, Snapshot snapshot);
 typedef void (*BacklogCallback)(const Change *change, void *state);
 
 extern void backlog_for_each_row(const Backlog *backlog, BacklogCallback callback, void *state);
+
+/*
+ * The same for a tracked model: see packs_read().  Raises if a writer has dropped packs meanwhile.
+ */
+extern void backlog_unpack(const Backlog *backlog, const List *wanted, Spool *came, Spool *gone);
+
+/* Has a stream more changes pending than its source has rows? */
+extern bool backlog_is_falling_behind(const Consumer *consumer);
 
 /* Stores the new position, and deletes from the log what no consumer needs any more. */
 extern void backlog_consume(const Backlog *backlog);

@@ -20,6 +20,26 @@ shown_text(const Select *select)
 															  : "-- another role's model";
 }
 
+static PlannedStmt *
+plan_query(const Select *select, bool parallel)
+{
+	return pg_plan_query(copyObject(select->query), select->sql,
+						 parallel ? CURSOR_OPT_PARALLEL_OK : 0, NULL);
+}
+
+Cost
+execute_cost(Select *select, Snapshot snapshot)
+{
+	bool was_read_only = XactReadOnly;
+
+	XactReadOnly = true;
+	PushActiveSnapshot(snapshot);
+	select->plan = plan_query(select, true);
+	PopActiveSnapshot();
+	XactReadOnly = was_read_only;
+	return select->plan->planTree->total_cost;
+}
+
 /* After an error, aborting the (sub)transaction puts XactReadOnly back. */
 static QueryDesc *
 start_query(const Select *select, Snapshot snapshot, bool parallel, DestReceiver *destination,
@@ -30,8 +50,7 @@ start_query(const Select *select, Snapshot snapshot, bool parallel, DestReceiver
 
 	XactReadOnly = true;
 	PushActiveSnapshot(snapshot);
-	plan = pg_plan_query(copyObject(select->query), select->sql,
-						 parallel ? CURSOR_OPT_PARALLEL_OK : 0, NULL);
+	plan = select->plan != NULL ? select->plan : plan_query(select, parallel);
 	query = CreateQueryDesc(plan, shown_text(select), GetActiveSnapshot(), InvalidSnapshot,
 							destination, NULL, select->environment, 0);
 	ExecutorStart(query, executor_flags);

@@ -17,6 +17,9 @@
 extern void execute_select(const Select *select, Snapshot snapshot, bool parallel,
 						   RowCallback callback, void *state);
 
+/* The planner's estimate. The plan is kept for the execution, which may then be a parallel one. */
+extern Cost execute_cost(Select *select, Snapshot snapshot);
+
 /* EXPLAIN's text.  Only a verbose one shows what is sent to a foreign server. */
 extern char *execute_explain(const Select *select, Snapshot snapshot, bool is_verbose);
 

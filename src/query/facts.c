@@ -13,6 +13,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/list.h"
+#include "query/conditions.h"
 #include "query/facts.h"
 #include "query/slice_keys.h"
 #include "query/stability.h"
@@ -201,6 +202,39 @@ facts_across(const List *facts, const List *conditions, Bitmapset *onto)
 			}
 	}
 	return onto != NULL ? list_copy_tail(known, list_length(facts)) : known;
+}
+
+List *
+facts_about_outer_columns(const List *facts, const List *conditions)
+{
+	List *found = NIL;
+
+	foreach_ptr(const OpExpr, condition, conditions)
+		for (int side = 0; side < 2 && is_key_equality((const Node *) condition); side++)
+		{
+			Expr *outer = uncast(list_nth(condition->args, side));
+			SliceKey key;
+
+			if (!IsA(outer, Var) || ((Var *) outer)->varlevelsup == 0 ||
+				!facts_determine(facts, list_nth(condition->args, 1 - side), &key) ||
+				!contain_var_clause((Node *) key.expression))
+				continue;
+			key.is_exact &= keys_are_exact(keys_type_of(outer));
+			key.is_joined = true;
+			found = lappend(found, facts_make(outer, key));
+		}
+	return found;
+}
+
+List *
+facts_about(const List *facts, Bitmapset *entries)
+{
+	List *found = NIL;
+
+	foreach_ptr(Fact, fact, facts)
+		if (bms_is_subset(conditions_entries_in((Node *) fact->expression), entries))
+			found = lappend(found, fact);
+	return found;
 }
 
 /* Is it NULL wherever a join has put NULLs in the place of these entries? */

@@ -27,6 +27,12 @@ extern bool facts_determine(const List *facts, Expr *expression, SliceKey *key);
  */
 extern List *facts_across(const List *facts, const List *conditions, Bitmapset *onto);
 
+/* What follows from those equalities about plain columns of the queries around this one. */
+extern List *facts_about_outer_columns(const List *facts, const List *conditions);
+
+/* Those that are about expressions of these entries alone. */
+extern List *facts_about(const List *facts, Bitmapset *entries);
+
 /*
  * What holds above a FULL JOIN of the entries "own" and "other": facts about COALESCE of its keys.
  */

@@ -158,6 +158,16 @@ stream_call(const RangeTblEntry *from)
 			   : NULL;
 }
 
+Oid
+lineage_stream_source(const RangeTblEntry *from)
+{
+	const Node *source = stream_call(from) != NULL ? linitial(stream_call(from)->args) : NULL;
+
+	return source != NULL && IsA(source, Const)
+			   ? DatumGetObjectId(((const Const *) source)->constvalue)
+			   : InvalidOid;
+}
+
 static void
 trace_stream(Tracing *tracing, const RangeTblEntry *from, AttrNumber column)
 {

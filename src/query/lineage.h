@@ -55,6 +55,9 @@ extern List *lineage_tables(const Select *select);
 /* Only those that its own text names. */
 extern List *lineage_named_tables(const Select *select);
 
+/* The source of a FROM item that is a stream, or InvalidOid. */
+extern Oid lineage_stream_source(const RangeTblEntry *from);
+
 /* The sources of the streams that it reads. */
 extern List *lineage_streams(const Select *select);
 

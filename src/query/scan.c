@@ -47,25 +47,32 @@ as_target_list(List *expressions)
 	return entries;
 }
 
-static void
-execute(const TableScan *scan, bool parallel)
+Query *
+scan_query(const Occurrence *occurrence, List *outputs, Expr *condition)
 {
-	const Occurrence *occurrence = scan->occurrence;
 	RangeTblEntry *table = copyObject(rt_fetch(occurrence->entry, occurrence->query->rtable));
 	RangeTblRef *reference = makeNode(RangeTblRef);
 	Query *query = makeNode(Query);
 
 	reference->rtindex = SLICE_KEY_VARNO;
 	ChangeVarNodes((Node *) table->securityQuals, (int) occurrence->entry, SLICE_KEY_VARNO, 0);
-	compat_take_permissions(query, occurrence->query, table);
+	if (table->rtekind == RTE_RELATION)
+		compat_take_permissions(query, occurrence->query, table);
 	query->commandType = CMD_SELECT;
 	query->canSetTag = true;
 	query->rtable = list_make1(table);
-	query->jointree = makeFromExpr(list_make1(reference), (Node *) scan->condition);
-	query->targetList = as_target_list(scan->outputs);
+	query->jointree = makeFromExpr(list_make1(reference), (Node *) condition);
+	query->targetList = as_target_list(outputs);
 	query->hasSubLinks = checkExprHasSubLink((Node *) table->securityQuals);
-	execute_select(&(Select){.sql = "-- one table of a model", .query = query}, scan->snapshot,
-				   parallel, scan->callback, scan->state);
+	return query;
+}
+
+static void
+execute(const TableScan *scan, bool parallel)
+{
+	execute_select(&(Select){.sql = "-- one table of a model",
+							 .query = scan_query(scan->occurrence, scan->outputs, scan->condition)},
+				   scan->snapshot, parallel, scan->callback, scan->state);
 }
 
 static void

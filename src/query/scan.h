@@ -19,4 +19,7 @@
 extern void scan_table(const Occurrence *occurrence, List *outputs, Expr *condition,
 					   Snapshot snapshot, RowCallback callback, void *state);
 
+/* The query that scan_table() executes. */
+extern Query *scan_query(const Occurrence *occurrence, List *outputs, Expr *condition);
+
 #endif

@@ -19,7 +19,8 @@ typedef struct Select
 	Query *query; /* rewritten: views are expanded, and every input is locked */
 	TupleDesc columns;
 	QueryEnvironment *environment;
-	bool is_edited; /* "query" is no longer what the SQL says */
+	struct PlannedStmt *plan; /* if execute_cost() has made it */
+	bool is_edited;			  /* "query" is no longer what the SQL says */
 } Select;
 
 /*

@@ -40,6 +40,8 @@ struct KeySet
 	int capacity;
 	Size bytes;
 	bool has_null;
+	ArrayBuildState *in_order;
+	Size bytes_in_order;
 };
 
 static TypeCacheEntry *
@@ -107,6 +109,18 @@ keys_create(Oid key_type)
 	return keys;
 }
 
+void
+keys_keep_order(KeySet *keys)
+{
+	keys->in_order = initArrayResult(keys->type->type_id, keys->context, false);
+}
+
+bool
+keys_have_null(const KeySet *keys)
+{
+	return keys->has_null;
+}
+
 static int
 compare_keys(const void *left, const void *right, void *order)
 {
@@ -152,6 +166,13 @@ keys_add(KeySet *keys, Oid type, Datum value, bool isnull)
 		value = Int64GetDatum(get_typlen(type) == sizeof(int16) ? DatumGetInt16(value)
 																: DatumGetInt32(value));
 
+	if (keys->in_order != NULL)
+	{
+		keys->bytes_in_order += size_of(keys, value);
+		if (keys->bytes_in_order > limit)
+			return false;
+		(void) accumArrayResult(keys->in_order, value, false, keys->type->type_id, keys->context);
+	}
 	if (keys->count == keys->capacity || keys->bytes > limit)
 	{
 		drop_duplicates(keys);
@@ -162,6 +183,8 @@ keys_add(KeySet *keys, Oid type, Datum value, bool isnull)
 		keys->values = repalloc(keys->values, sizeof(Datum) * keys->capacity);
 	}
 	previous = MemoryContextSwitchTo(keys->context);
+	if (keys->type->typlen == -1)
+		value = PointerGetDatum(PG_DETOAST_DATUM_PACKED(value));
 	keys->values[keys->count++] = datumCopy(value, keys->type->typbyval, keys->type->typlen);
 	MemoryContextSwitchTo(previous);
 	keys->bytes += size_of(keys, value);
@@ -238,16 +261,29 @@ keys_filter(KeySet *keys, Expr *expression)
 	return keys->has_null ? make_orclause(list_make2(is_listed, is_null)) : (Expr *) is_listed;
 }
 
+static char *
+array_sql(Oid type, Datum array)
+{
+	return psprintf(
+		"%s::%s", quote_literal_cstr(sql_value_text(type, array)),
+		format_type_extended(type, -1, FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
+}
+
+char *
+keys_in_order(const KeySet *keys)
+{
+	return array_sql(get_array_type(keys->type->type_id),
+					 makeMdArrayResult(keys->in_order, 1, &keys->in_order->nelems, (int[]){1},
+									   CurrentMemoryContext, false));
+}
+
 char *
 keys_condition(KeySet *keys, Form_pg_attribute column, const char *expression)
 {
 	const TypeCacheEntry *operand = operand_type(keys, column->atttypid);
 	Const *array = as_array(keys, operand);
 
-	return psprintf("(%s %s ANY (%s::%s)%s)", compare_operand(column, expression),
-					sql_operator(operand->eq_opr),
-					quote_literal_cstr(sql_value_text(array->consttype, array->constvalue)),
-					format_type_extended(array->consttype, -1,
-										 FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY),
+	return psprintf("(%s %s ANY (%s)%s)", compare_operand(column, expression),
+					sql_operator(operand->eq_opr), array_sql(array->consttype, array->constvalue),
 					keys->has_null ? psprintf(" OR %s IS NULL", expression) : "");
 }

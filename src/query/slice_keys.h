@@ -24,6 +24,14 @@ typedef struct KeySet KeySet;
 
 extern KeySet *keys_create(Oid key_type);
 
+/* Makes it keep all values in the order of their coming too, for keys_in_order(). */
+extern void keys_keep_order(KeySet *keys);
+
+/* SQL for an array of them, in which NULL has no place. */
+extern char *keys_in_order(const KeySet *keys);
+
+extern bool keys_have_null(const KeySet *keys);
+
 /* Copies the value, which is of "type".  Returns false once the set has outgrown work_mem. */
 extern bool keys_add(KeySet *keys, Oid type, Datum value, bool isnull);
 

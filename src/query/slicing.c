@@ -81,15 +81,27 @@ column_of(Index entry, Form_pg_attribute column)
 							column->attcollation, 0);
 }
 
+TupleDesc
+slicing_columns(const Occurrence *occurrence)
+{
+	const RangeTblEntry *from = rt_fetch(occurrence->entry, occurrence->query->rtable);
+
+	return from->rtekind == RTE_RELATION
+			   ? sql_table_columns(from->relid)
+			   : BuildDescFromLists(from->eref->colnames, from->coltypes, from->coltypmods,
+									from->colcollations);
+}
+
 static Occurrence *
 trace_table(Query *query, Index entry, Node **place)
 {
 	Oid relation = rt_fetch(entry, query->rtable)->relid;
 	Occurrence *occurrence = palloc(sizeof(Occurrence));
-	TupleDesc columns = sql_table_columns(relation);
+	TupleDesc columns;
 
 	*occurrence = (Occurrence){
 		.relation = relation, .query = query, .place = place, .entry = entry, .item = (int) entry};
+	columns = slicing_columns(occurrence);
 	for (int i = 0; i < columns->natts; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(columns, i);
@@ -103,16 +115,63 @@ trace_table(Query *query, Index entry, Node **place)
 	return occurrence;
 }
 
-static List *
-trace_subquery(const RangeTblEntry *from, Index entry)
+static void
+note_matches(Occurrence *occurrence, Query *query, const List *facts, bool minds_nulls)
 {
+	foreach_ptr(const Fact, fact, facts)
+	{
+		Match *match = palloc(sizeof(Match));
+
+		*match = (Match){query, fact->expression, fact->key.expression, minds_nulls,
+						 occurrence->set_operations};
+		occurrence->matches = lappend(occurrence->matches, match);
+	}
+}
+
+static void
+add_joined_facts(Occurrence *occurrence, Query *query, const List *facts)
+{
+	note_matches(occurrence, query, facts, false);
+	occurrence->facts = list_concat(occurrence->facts, facts);
+	if (facts != NIL)
+		occurrence->obstacle = NULL;
+}
+
+/*
+ * Goes from a subquery up to the query around it.  Whatever the subquery does with its rows, a
+ * change can only alter its result for the outer rows that its WHERE matches with the changed row.
+ */
+static void
+take_outer_facts(Occurrence *occurrence, Query *query)
+{
+	List *further = NIL;
+	List *arrived = NIL;
+
+	foreach_ptr(const Fact, fact, occurrence->outer_facts)
+	{
+		Var *column = copyObject((Var *) fact->expression);
+
+		if (--column->varlevelsup > 0)
+			further = lappend(further, facts_make((Expr *) column, fact->key));
+		else
+			arrived = lappend(arrived,
+							  facts_make((Expr *) conditions_unaliased(query, column), fact->key));
+	}
+	occurrence->outer_facts = further;
+	add_joined_facts(occurrence, query, arrived);
+}
+
+static List *
+trace_subquery(Query *query, Index entry)
+{
+	const RangeTblEntry *from = rt_fetch(entry, query->rtable);
 	Query *subquery = from->subquery;
 	List *occurrences = trace_query(subquery);
 
 	foreach_ptr(Occurrence, occurrence, occurrences)
 	{
 		/* To the view's readers, a row that its conditions come to hide is a deleted one. */
-		if (from->security_barrier &&
+		if (from->security_barrier && OidIsValid(occurrence->relation) &&
 			pg_class_aclcheck(occurrence->relation, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
 		{
 			occurrence->is_hidden = true;
@@ -129,18 +188,117 @@ trace_subquery(const RangeTblEntry *from, Index entry)
 				occurrence->facts,
 				facts_make((Expr *) makeVarFromTargetEntry((int) entry, output), determinant->key));
 		}
+		take_outer_facts(occurrence, query);
 		keep_facts(occurrence, occurrence->facts, NOT_IN_OUTPUT);
 	}
 	return occurrences;
 }
 
+static bool
+find_subquery_columns(Node *node, List **parameters)
+{
+	if (node == NULL || IsA(node, SubLink))
+		return false;
+	if (IsA(node, Param) && ((Param *) node)->paramkind == PARAM_SUBLINK)
+		*parameters = lappend(*parameters, node);
+	return expression_tree_walker(node, find_subquery_columns, parameters);
+}
+
+/* What the comparison of an IN says about its left side. */
+static List *
+facts_across_in(const Occurrence *occurrence, Query *query, const SubLink *link)
+{
+	List *conditions = conditions_of(query, link->testexpr);
+	List *parameters = NIL;
+	List *facts = NIL;
+
+	(void) find_subquery_columns((Node *) conditions, &parameters);
+	foreach_ptr(Param, parameter, parameters)
+		if (slicing_find(occurrence, parameter->paramid - 1) != NULL)
+			facts =
+				lappend(facts, facts_make((Expr *) parameter,
+										  slicing_find(occurrence, parameter->paramid - 1)->key));
+	return facts_across(facts, conditions, bms_add_range(NULL, 1, list_length(query->rtable)));
+}
+
+/* Does the query only mind whether this is true, and not whether it is false or NULL? */
+static bool
+only_filters(const Query *query, const SubLink *link)
+{
+	return list_member_ptr(conditions_split(query->jointree->quals), link);
+}
+
+static List *
+trace_sublink(Query *query, const SubLink *link)
+{
+	List *occurrences = trace_query((Query *) link->subselect);
+
+	foreach_ptr(Occurrence, occurrence, occurrences)
+	{
+		List *compared =
+			link->subLinkType == ANY_SUBLINK ? facts_across_in(occurrence, query, link) : NIL;
+
+		occurrence->item = 0;
+		occurrence->facts = NIL;
+		take_outer_facts(occurrence, query);
+		if (only_filters(query, link))
+			add_joined_facts(occurrence, query, compared);
+		else if (compared != NIL && IsA(link->testexpr, OpExpr))
+			note_matches(occurrence, query, compared, true);
+		if (occurrence->facts == NIL)
+			occurrence->obstacle =
+				"it is read in a subquery that no equality ties to the rows around it";
+	}
+	return occurrences;
+}
+
+static bool
+find_sublinks(Node *node, List **links)
+{
+	if (node != NULL && IsA(node, SubLink))
+		*links = lappend(*links, node);
+	return expression_tree_walker(node, find_sublinks, links);
+}
+
+/* Those that are evaluated once all joins are made. */
+static List *
+sublinks_after_joins(const Query *query)
+{
+	List *links = NIL;
+
+	if (query->hasSubLinks)
+		(void) find_sublinks(
+			(Node *) list_make3(query->jointree->quals, query->targetList, query->havingQual),
+			&links);
+	return links;
+}
+
 static void
-carry_across(const List *occurrences, const List *conditions, Bitmapset *onto)
+note_own_filters(Occurrence *occurrence, const List *facts, const List *conditions)
+{
+	SliceKey key;
+
+	foreach_ptr(Expr, condition, facts != NIL ? conditions : NIL)
+		if (facts_determine(facts, condition, &key) && contain_var_clause((Node *) key.expression))
+			occurrence->filters = list_append_unique(occurrence->filters, key.expression);
+}
+
+/* With "onto", only the facts about those entries are left. */
+static void
+carry_across(const List *occurrences, Query *query, const List *conditions, Bitmapset *onto)
 {
 	foreach_ptr(Occurrence, occurrence, occurrences)
+	{
+		List *before = occurrence->facts;
+		List *facts = facts_across(before, conditions, onto);
+
+		note_matches(occurrence, query,
+					 onto != NULL ? facts : list_copy_tail(facts, list_length(before)), false);
+		note_own_filters(occurrence, before, conditions);
 		keep_facts(
-			occurrence, facts_across(occurrence->facts, conditions, onto),
+			occurrence, onto != NULL ? list_concat(facts, facts_about(before, onto)) : facts,
 			"it is on an outer join's nullable side, and the join equates none of its columns");
+	}
 }
 
 static void
@@ -194,17 +352,17 @@ trace_join(Query *query, JoinExpr *join, List **holding)
 
 	if (join->jointype == JOIN_INNER)
 	{
-		carry_across(both, when_joined, NULL);
+		carry_across(both, query, when_joined, NULL);
 		*holding = list_concat(*holding, when_joined);
 	}
 	else if (join->jointype == JOIN_LEFT)
 	{
-		carry_across(right, when_joined, conditions_entries_under(join->larg));
+		carry_across(right, query, when_joined, conditions_entries_under(join->larg));
 		*holding = list_concat(*holding, left_holding);
 	}
 	else if (join->jointype == JOIN_RIGHT)
 	{
-		carry_across(left, when_joined, conditions_entries_under(join->rarg));
+		carry_across(left, query, when_joined, conditions_entries_under(join->rarg));
 		*holding = list_concat(*holding, right_holding);
 	}
 	else
@@ -227,9 +385,9 @@ trace_from_item(Query *query, Node **place, List **holding)
 		return trace_join(query, (JoinExpr *) *place, holding);
 	entry = castNode(RangeTblRef, *place)->rtindex;
 	from = rt_fetch(entry, query->rtable);
-	if (from->rtekind == RTE_RELATION)
+	if (from->rtekind == RTE_RELATION || from->rtekind == RTE_NAMEDTUPLESTORE)
 		return list_make1(trace_table(query, entry, place));
-	return from->rtekind == RTE_SUBQUERY ? trace_subquery(from, entry) : NIL;
+	return from->rtekind == RTE_SUBQUERY ? trace_subquery(query, entry) : NIL;
 }
 
 static void
@@ -292,7 +450,12 @@ trace_select(Query *query)
 	foreach(cell, query->jointree->fromlist)
 		occurrences =
 			list_concat(occurrences, trace_from_item(query, (Node **) &lfirst(cell), &holding));
-	carry_across(occurrences, holding, NULL);
+	foreach_ptr(const SubLink, link, sublinks_after_joins(query))
+		occurrences = list_concat(occurrences, trace_sublink(query, link));
+	carry_across(occurrences, query, holding, NULL);
+	foreach_ptr(Occurrence, occurrence, occurrences)
+		occurrence->outer_facts = list_concat(
+			occurrence->outer_facts, facts_about_outer_columns(occurrence->facts, holding));
 	note_clauses(occurrences, query);
 
 	if (query->groupingSets != NIL)
@@ -324,7 +487,16 @@ trace_set_operation(Query *query, Node *node)
 
 	check_stack_depth();
 	if (IsA(node, RangeTblRef))
-		return trace_query(rt_fetch(((RangeTblRef *) node)->rtindex, query->rtable)->subquery);
+	{
+		occurrences =
+			trace_query(rt_fetch(((RangeTblRef *) node)->rtindex, query->rtable)->subquery);
+		foreach_ptr(Occurrence, occurrence, occurrences)
+		{
+			take_outer_facts(occurrence, query);
+			occurrence->set_operations++;
+		}
+		return occurrences;
+	}
 
 	occurrences = trace_set_operation(query, operation->larg);
 	occurrences = list_concat(occurrences, trace_set_operation(query, operation->rarg));
@@ -353,26 +525,39 @@ trace_set_operation(Query *query, Node *node)
 	return occurrences;
 }
 
-static bool
-trace_elsewhere(Node *node, List **occurrences)
+/* The search for subqueries in a join's condition, a function's arguments, a LIMIT and the like. */
+typedef struct Elsewhere
 {
-	if (node == NULL)
+	List *traced; /* the subqueries that are none of those */
+	List *occurrences;
+} Elsewhere;
+
+static bool
+trace_elsewhere(Node *node, Elsewhere *elsewhere)
+{
+	bool is_named = node != NULL && IsA(node, CommonTableExpr);
+
+	if (!is_named && (node == NULL || !IsA(node, Query)))
+		return expression_tree_walker(node, trace_elsewhere, elsewhere);
+	if (list_member_ptr(elsewhere->traced, node))
 		return false;
-	if (IsA(node, CommonTableExpr))
-		*occurrences = list_concat(
-			*occurrences, drop_all(trace_query((Query *) ((CommonTableExpr *) node)->ctequery),
-								   "it is read in a recursive WITH clause"));
-	else if (IsA(node, Query))
-		*occurrences = list_concat(*occurrences, drop_all(trace_query((Query *) node),
-														  "it is read in a subquery outside FROM"));
-	else
-		return expression_tree_walker(node, trace_elsewhere, occurrences);
+	foreach_ptr(
+		Occurrence, occurrence,
+		drop_all(trace_query((Query *) (is_named ? ((CommonTableExpr *) node)->ctequery : node)),
+				 is_named
+					 ? "it is read in a recursive WITH clause"
+					 : "it is read in a subquery outside FROM, WHERE, HAVING and the select list"))
+	{
+		occurrence->outer_facts = NIL;
+		elsewhere->occurrences = lappend(elsewhere->occurrences, occurrence);
+	}
 	return false;
 }
 
 static List *
 trace_query(Query *query)
 {
+	Elsewhere elsewhere = {NIL};
 	List *occurrences;
 
 	check_stack_depth();
@@ -381,8 +566,10 @@ trace_query(Query *query)
 											   : trace_select(query);
 	if (query->limitCount != NULL || query->limitOffset != NULL)
 		SET_ALL(drop_all(occurrences, "it is under a LIMIT or OFFSET"), is_limited, true);
-	(void) query_tree_walker(query, trace_elsewhere, &occurrences, QTW_IGNORE_RT_SUBQUERIES);
-	return occurrences;
+	foreach_ptr(const SubLink, link, sublinks_after_joins(query))
+		elsewhere.traced = lappend(elsewhere.traced, link->subselect);
+	(void) query_tree_walker(query, trace_elsewhere, &elsewhere, QTW_IGNORE_RT_SUBQUERIES);
+	return list_concat(occurrences, elsewhere.occurrences);
 }
 
 List *
@@ -414,6 +601,7 @@ slicing_restrict(const Occurrence *occurrence, const Expr *condition, bool is_de
 	if (occurrence->is_hidden || (is_deparsed && occurrence->is_nullable_in_query))
 		return false;
 	ChangeVarNodes(filter, SLICE_KEY_VARNO, (int) occurrence->entry, 0);
+	occurrence->query->hasSubLinks |= checkExprHasSubLink(filter);
 
 	/* A FROM item with its own WHERE keeps its meaning on the nullable side of an outer join. */
 	if (occurrence->is_nullable_in_query)

@@ -9,6 +9,7 @@
 #ifndef INCMODEL_QUERY_SLICING_H
 #define INCMODEL_QUERY_SLICING_H
 
+#include "executor/spi.h"
 #include "nodes/parsenodes.h"
 
 #include "query/slice_keys.h"
@@ -38,7 +39,17 @@ typedef struct Ranking
 	const WindowClause *window; /* NULL for DISTINCT ON */
 } Ranking;
 
-/* One place where the query reads a table. */
+/* An equality by which a table's row meets other rows of a query. */
+typedef struct Match
+{
+	Query *query;
+	Expr *other;		/* an expression of that query */
+	Expr *key;			/* over the table */
+	bool minds_nulls;	/* as NOT IN does: a NULL on either side meets every row */
+	int set_operations; /* those between the table and that query */
+} Match;
+
+/* One place where the query reads a table, or a named tuplestore; the latter has no OID. */
 typedef struct Occurrence
 {
 	Oid relation;
@@ -49,6 +60,9 @@ typedef struct Occurrence
 	Index entry;
 
 	/* What its rows meet on their way to the output */
+	List *filters; /* conditions over the table; a row that fails one affects nothing */
+	List *matches;
+	int set_operations;
 	List *rankings;
 	bool is_aggregated;
 	bool is_limited;  /* by LIMIT or OFFSET */
@@ -63,10 +77,14 @@ typedef struct Occurrence
 	int item; /* the entry that it is under, in the query that is being traced */
 	bool is_nullable_in_query;
 	List *facts;
+	List *outer_facts; /* about columns of the queries around the one that is being traced */
 } Occurrence;
 
 /* A list of Occurrence, in an order that only depends on the query.  It must be flattened. */
 extern List *slicing_trace(Query *query);
+
+/* The columns of its table or tuplestore. */
+extern TupleDesc slicing_columns(const Occurrence *occurrence);
 
 /* NULL if the occurrence does not determine that column. */
 extern const Determinant *slicing_find(const Occurrence *occurrence, int column);

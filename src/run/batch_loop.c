@@ -34,7 +34,7 @@ static const char *
 needs_order(const RunPlan *plan, Oid table)
 {
 	Relation target = table_open(table, NoLock);
-	const char *reason = target_needs_sql(target);
+	const char *reason = target_needs_sql(target, false);
 
 	table_close(target, NoLock);
 	if (!plan->options->concurrent_batches)

@@ -330,6 +330,6 @@ pass_run(Pass *pass)
 	{
 		properties_finish(pass->plan, &pass->job, outcome);
 		consumers_warn_of_former(pass->plan, outcome->warnings);
-		consumers_leave(pass->plan->feed->former_consumers);
+		consumers_leave(pass->plan->feed->former_consumers, InvalidOid);
 	}
 }

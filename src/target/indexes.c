@@ -74,12 +74,12 @@ indexes_find_key(const List *existing, const WantedIndexes *wanted)
 }
 
 static bool
-has_range_index(const List *existing, const WantedIndexes *wanted, int column)
+has_index_on(const List *existing, const WantedIndexes *wanted, const List *columns)
 {
 	ListCell *cell;
 
 	foreach(cell, existing)
-		if (is_usable(lfirst(cell), wanted) && starts_with(lfirst(cell), list_make1_int(column)))
+		if (is_usable(lfirst(cell), wanted) && starts_with(lfirst(cell), columns))
 			return true;
 	return false;
 }
@@ -105,24 +105,46 @@ create_statement(Oid target, TupleDesc columns, const List *attnums, bool is_uni
 					is_unique ? " NULLS NOT DISTINCT" : "");
 }
 
+/* A list of columns for each index that is wanted besides the key's. */
+static List *
+searches(const WantedIndexes *wanted)
+{
+	List *all = list_copy(wanted->composites);
+
+	foreach_int(column, wanted->ranges)
+		all = lappend(all, list_make1_int(column));
+	return all;
+}
+
+List *
+indexes_searched_columns(const WantedIndexes *wanted)
+{
+	List *all = list_copy(wanted->key);
+
+	foreach_ptr(const List, searched, searches(wanted))
+		all = list_concat_unique_int(all, searched);
+	return all;
+}
+
 List *
 indexes_missing(Oid target, TupleDesc columns, const List *existing, const WantedIndexes *wanted)
 {
 	List *statements = NIL;
-	int covered = InvalidAttrNumber;
+	List *covered = NIL;
 
 	if (wanted->key != NIL && list_intersection_int(wanted->key, wanted->long_columns) == NIL &&
 		indexes_find_key(existing, wanted) == NULL)
 	{
 		statements = list_make1(
 			create_statement(target, columns, wanted->key, wanted->key_is_unique, KEY_LABEL));
-		covered = linitial_int(wanted->key);
+		covered = wanted->key;
 	}
-	foreach_int(column, list_difference_int(wanted->ranges, wanted->long_columns))
-		if (column != covered && !has_range_index(existing, wanted, column))
-			statements =
-				lappend(statements, create_statement(target, columns, list_make1_int(column), false,
-													 RANGE_LABEL));
+	foreach_ptr(const List, searched, searches(wanted))
+		if (list_intersection_int(searched, wanted->long_columns) == NIL &&
+			!starts_with(&(IndexShape){.columns = covered}, searched) &&
+			!has_index_on(existing, wanted, searched))
+			statements = lappend(statements,
+								 create_statement(target, columns, searched, false, RANGE_LABEL));
 	return statements;
 }
 
@@ -135,7 +157,7 @@ indexes_obsolete(const List *existing, const WantedIndexes *wanted, bool all_unu
 	{
 		bool is_used = indexes_is_own_key(index->name)
 						   ? index == indexes_find_key(existing, wanted)
-						   : list_member_int(wanted->ranges, linitial_int(index->columns));
+						   : list_member(searches(wanted), index->columns);
 
 		if (is_in_the_way(index, wanted) || (all_unused && is_own(index) && !is_used))
 			statements =

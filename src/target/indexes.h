@@ -13,8 +13,12 @@ typedef struct WantedIndexes
 	List *key;
 	bool key_is_unique;
 	List *ranges;		/* columns that each need an index of their own, for max() or ">=" */
+	List *composites;	/* lists of columns that need one together */
 	List *long_columns; /* those among them that no B-tree may have: see long_values.h */
 } WantedIndexes;
+
+/* All the columns that are in any of them. */
+extern List *indexes_searched_columns(const WantedIndexes *wanted);
 
 /* A list of IndexShape for a locked table. */
 extern List *indexes_existing(Oid target);

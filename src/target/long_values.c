@@ -41,7 +41,7 @@ long_values_plan(Oid target, TupleDesc columns, bool has_overflowed, WantedIndex
 {
 	List *suspects = NIL;
 
-	foreach_int(index, list_union_int(wanted->key, wanted->ranges))
+	foreach_int(index, indexes_searched_columns(wanted))
 	{
 		Form_pg_attribute column = TupleDescAttr(columns, index - 1);
 

@@ -28,6 +28,7 @@
 #include "target/identity.h"
 #include "target/partitions.h"
 #include "target/table.h"
+#include "target/triggers.h"
 #include "target/watch.h"
 
 Oid
@@ -164,16 +165,21 @@ target_for_each_row(Relation target, RowCallback callback, void *state)
 }
 
 static bool
-has_triggers(Relation table)
+has_triggers(Relation table, bool feeds_captures)
 {
-	const TriggerDesc *all = table->trigdesc;
+	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
+	{
+		const Trigger *trigger = &table->trigdesc->triggers[i];
 
-	return all != NULL &&
-		   (all->numtriggers > 1 || strcmp(all->triggers[0].tgname, WATCH_TRIGGER) != 0);
+		if (strcmp(trigger->tgname, WATCH_TRIGGER) != 0 &&
+			!(feeds_captures && triggers_is_for_capture(trigger)))
+			return true;
+	}
+	return false;
 }
 
 static const char *
-storage_needs_sql(Relation target)
+storage_needs_sql(Relation target, bool feeds_captures)
 {
 	const char *reason = NULL;
 
@@ -181,7 +187,7 @@ storage_needs_sql(Relation target)
 	{
 		Relation leaf = table_open(oid, NoLock);
 
-		if (has_triggers(leaf))
+		if (has_triggers(leaf, feeds_captures))
 			reason = "the target has triggers or foreign keys";
 		else if (leaf->rd_att->constr != NULL && leaf->rd_att->constr->has_generated_stored)
 			reason = "the target has generated columns";
@@ -193,14 +199,14 @@ storage_needs_sql(Relation target)
 }
 
 const char *
-target_needs_sql(Relation target)
+target_needs_sql(Relation target, bool feeds_captures)
 {
 	const AclMode needed = ACL_SELECT | ACL_INSERT | ACL_UPDATE | ACL_DELETE;
 	TupleDesc columns = RelationGetDescr(target);
 
 	if (target_is_remote(RelationGetRelid(target)))
 		return TARGET_IS_REMOTE;
-	if (has_triggers(target))
+	if (has_triggers(target, feeds_captures))
 		return "the target has triggers or foreign keys";
 	if (target->rd_rules != NULL)
 		return "the target has rules";
@@ -217,7 +223,7 @@ target_needs_sql(Relation target)
 		if (!column->attisdropped && (column->attgenerated != '\0' || column->attidentity != '\0'))
 			return "the target has generated columns";
 	}
-	return storage_needs_sql(target);
+	return storage_needs_sql(target, feeds_captures);
 }
 
 void
@@ -278,14 +284,15 @@ target_forbids_swap(Relation target)
 	/* One that is NOT ENFORCED has no triggers, and yet forbids a TRUNCATE. */
 	if (heap_truncate_find_FKs(list_make1_oid(RelationGetRelid(target))) != NIL)
 		return "the target has triggers or foreign keys";
-	return target_is_published(target) ? "the target is published" : target_needs_sql(target);
+	return target_is_published(target) ? "the target is published"
+									   : target_needs_sql(target, false);
 }
 
 bool
 target_may_replace_partitions(Oid target)
 {
 	Relation table = table_open(target, NoLock);
-	bool may = target_needs_sql(table) == NULL && !target_is_published(table);
+	bool may = target_needs_sql(table, false) == NULL && !target_is_published(table);
 
 	table_close(table, NoLock);
 	return may;

@@ -33,8 +33,11 @@ extern int64 target_for_each_row(Relation target, RowCallback callback, void *st
 /* A select list that gives a row as the table has it, with NULL for each dropped column. */
 extern char *target_row_sql(const char *alias, TupleDesc table);
 
-/* Why rows must go through SQL statements, or NULL if they need not. */
-extern const char *target_needs_sql(Relation target);
+/*
+ * Why rows must go through SQL statements, or NULL if they need not.  The caller may do the work of
+ * a capture's triggers itself.
+ */
+extern const char *target_needs_sql(Relation target, bool feeds_captures);
 
 /* Why new storage must not be swapped in, or NULL if it may. */
 extern const char *target_forbids_swap(Relation target);

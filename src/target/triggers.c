@@ -6,20 +6,27 @@
 
 #include "access/relation.h"
 #include "access/xact.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_authid.h"
+#include "catalog/pg_extension.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_trigger.h"
+#include "commands/comment.h"
+#include "commands/extension.h"
 #include "commands/trigger.h"
+#include "storage/lmgr.h"
 #include "utils/rel.h"
 
 #include "base/compat.h"
 #include "base/list.h"
 #include "base/role.h"
 #include "base/sql.h"
+#include "catalog/captures.h"
 #include "target/triggers.h"
 
 /*
- * ALTER TRIGGER and DROP TRIGGER are for the owner of each partition, where the user needs only
- * TRIGGER on the table.  These statements run nobody's code.
+ * The user needs only TRIGGER on the table, and not on each partition.  These statements run
+ * nobody's code.
  */
 static void
 execute_ddl(const char *statement)
@@ -67,16 +74,41 @@ triggers_put(Oid table, const char *name, const char *events, const char *action
 	triggers_enable_always(table, name);
 }
 
+/*
+ * The statements for these two would lock each trigger, which thousands of partitions leave no room
+ * for.
+ */
 void
 triggers_depend_on_extension(Oid table, const char *name)
 {
-	execute_ddl(psprintf("ALTER TRIGGER %s ON %s DEPENDS ON EXTENSION incmodel", name,
-						 sql_relation_name(table)));
+	ObjectAddress trigger = {TriggerRelationId, get_trigger_oid(table, name, false)};
+	ObjectAddress extension = {ExtensionRelationId, get_extension_oid("incmodel", false)};
+
+	(void) deleteDependencyRecordsForClass(TriggerRelationId, trigger.objectId, ExtensionRelationId,
+										   DEPENDENCY_AUTO_EXTENSION);
+	recordDependencyOn(&trigger, &extension, DEPENDENCY_AUTO_EXTENSION);
+	CommandCounterIncrement();
 }
 
 void
 triggers_drop(Oid table, const char *name)
 {
-	if (triggers_firing(table, name) != TRIGGER_IS_MISSING)
-		execute_ddl(psprintf("DROP TRIGGER %s ON %s", name, sql_relation_name(table)));
+	Oid trigger;
+
+	if (!OidIsValid(get_trigger_oid(table, name, true)))
+		return;
+	LockRelationOid(table, AccessExclusiveLock);
+	trigger = get_trigger_oid(table, name, true);
+	if (!OidIsValid(trigger))
+		return;
+	RemoveTriggerById(trigger);
+	(void) deleteDependencyRecordsFor(TriggerRelationId, trigger, false);
+	DeleteComments(trigger, TriggerRelationId, 0);
+	CommandCounterIncrement();
+}
+
+bool
+triggers_is_for_capture(const Trigger *trigger)
+{
+	return strncmp(trigger->tgname, CAPTURE_TRIGGER_PREFIX, strlen(CAPTURE_TRIGGER_PREFIX)) == 0;
 }

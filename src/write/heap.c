@@ -11,8 +11,10 @@
 #include "storage/lmgr.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "base/list.h"
+#include "capture/trigger.h"
 #include "target/table.h"
 #include "write/heap.h"
 #include "write/index_entries.h"
@@ -41,6 +43,7 @@ struct HeapWriter
 	Spool *written;
 	TupleConversionMap *written_map; /* from a partition's columns to the target's */
 	TupleTableSlot *written_row;
+	TupleTableSlot *deleted; /* only if the target's changes may be captured */
 	bool checks_constraints;
 	bool checked_update;
 	bool checked_delete;
@@ -124,6 +127,8 @@ heap_writer_begin(Relation target, Relation new_storage, const WriteJob *job, in
 	writer->nulls = palloc(sizeof(bool) * writer->desc->natts);
 	memset(writer->nulls, true, sizeof(bool) * writer->desc->natts);
 	writer->updated = MakeSingleTupleTableSlot(writer->desc, &TTSOpsVirtual);
+	if (new_storage == NULL && target->trigdesc != NULL && target->trigdesc->trig_insert_after_row)
+		writer->deleted = table_slot_create(target, &writer->estate->es_tupleTable);
 	writer->buffer_context =
 		AllocSetContextCreate(CurrentMemoryContext, "incmodel inserts", ALLOCSET_DEFAULT_SIZES);
 	return writer;
@@ -132,7 +137,8 @@ heap_writer_begin(Relation target, Relation new_storage, const WriteJob *job, in
 bool
 heap_writer_is_parallel_safe(const HeapWriter *writer)
 {
-	return (writer->desc->constr == NULL || writer->desc->constr->num_check == 0) &&
+	return writer->deleted == NULL &&
+		   (writer->desc->constr == NULL || writer->desc->constr->num_check == 0) &&
 		   (writer->indexes == NULL || !index_entries_run_expressions(writer->indexes));
 }
 
@@ -143,6 +149,20 @@ check_constraints(HeapWriter *writer, TupleTableSlot *slot)
 	if (writer->desc->constr == NULL || !writer->checks_constraints)
 		return;
 	ExecConstraints(writer->result, slot, writer->estate);
+	ResetPerTupleExprContext(writer->estate);
+}
+
+/* The direct writer fires no trigger, so it does the work of a capture's itself. */
+static void
+log_change(HeapWriter *writer, TupleTableSlot *old_row, TupleTableSlot *new_row)
+{
+	MemoryContext previous;
+
+	if (writer->deleted == NULL)
+		return;
+	previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(writer->estate));
+	trigger_log_written(writer->target, old_row, new_row, writer->command);
+	MemoryContextSwitchTo(previous);
 	ResetPerTupleExprContext(writer->estate);
 }
 
@@ -172,6 +192,7 @@ flush(HeapWriter *writer)
 	{
 		if (writer->indexes != NULL)
 			index_entries_add(writer->indexes, writer->buffer[i], NULL, COMPAT_UPDATE_ALL_INDEXES);
+		log_change(writer, NULL, writer->buffer[i]);
 		ExecClearTuple(writer->buffer[i]);
 	}
 	MemoryContextSwitchTo(previous);
@@ -285,6 +306,7 @@ heap_writer_update(HeapWriter *writer, TupleTableSlot *stored, TupleTableSlot *r
 									  &which_indexes)))
 		return false;
 	index_entries_add(writer->indexes, updated, stored, which_indexes);
+	log_change(writer, stored, updated);
 	keep_written(writer, updated);
 	writer->counts->updated++;
 	return true;
@@ -302,6 +324,9 @@ heap_writer_delete(HeapWriter *writer, ItemPointer tid, Snapshot snapshot)
 	if (!succeeded(table_tuple_delete(writer->target, tid, writer->command, snapshot,
 									  InvalidSnapshot, true, &failure, false)))
 		return false;
+	if (writer->deleted != NULL &&
+		table_tuple_fetch_row_version(writer->target, tid, SnapshotAny, writer->deleted))
+		log_change(writer, writer->deleted, NULL);
 	writer->counts->deleted++;
 	return true;
 }
@@ -316,6 +341,7 @@ heap_writer_end(HeapWriter *writer)
 	table_finish_bulk_insert(writer->storage, writer->insert_options);
 	if (writer->indexes != NULL)
 		index_entries_end(writer->indexes);
+	ExecResetTupleTable(writer->estate->es_tupleTable, false);
 	FreeExecutorState(writer->estate);
 	MemoryContextDelete(writer->buffer_context);
 }

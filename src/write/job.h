@@ -43,6 +43,7 @@ typedef struct WritePolicy
 	List *update_columns;
 	List *predicates;	   /* char *, each in parentheses */
 	const char *condition; /* SQL on DEST_ALIAS that narrows SCOPE_EVERYTHING, or NULL */
+	List *slices; /* the same in parts that have no row in common, each of which can use an index */
 
 	/*
 	 * For SCOPE_WINDOWS: a batch's window, or the partitions of an overwrite.  The candidates add

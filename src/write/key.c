@@ -14,6 +14,11 @@
 
 #define MAX_SHOWN_BYTES 200
 
+#define MAX_PATTERNS 8
+
+/* The longest key has this when it is all NULL, which then merely costs an index. */
+#define ANY_PATTERN (-1)
+
 StaticAssertDecl(INDEX_MAX_KEYS <= 32, "a pattern has one bit for each key column");
 
 static bool
@@ -23,20 +28,37 @@ is_null_in(int pattern, int position)
 }
 
 List *
-key_add_pattern(List *patterns, TupleTableSlot *row, const List *key)
+key_add_nulls(List *patterns, const bool *nulls, int count)
 {
 	uint32 pattern = 0;
 
+	if (list_member_int(patterns, ANY_PATTERN))
+		return patterns;
+	for (int i = 0; i < count; i++)
+		pattern |= (uint32) nulls[i] << i;
+	patterns = list_append_unique_int(patterns, (int) pattern);
+	return list_length(patterns) > MAX_PATTERNS || (int) pattern == ANY_PATTERN
+			   ? list_make1_int(ANY_PATTERN)
+			   : patterns;
+}
+
+List *
+key_add_pattern(List *patterns, TupleTableSlot *row, const List *key)
+{
+	bool nulls[INDEX_MAX_KEYS];
+
 	foreach_int(column, key)
-		if (slot_attisnull(row, column + 1))
-			pattern |= 1U << foreach_current_index(column);
-	return list_append_unique_int(patterns, (int) pattern);
+		nulls[foreach_current_index(column)] = slot_attisnull(row, column + 1);
+	return key_add_nulls(patterns, nulls, list_length(key));
 }
 
 char *
 key_pattern_sql(TupleDesc columns, const List *key, int pattern, const char *alias)
 {
 	List *conditions = NIL;
+
+	if (pattern == ANY_PATTERN)
+		return "true";
 
 	/* Unlike IS NULL, this does not look inside a composite value. */
 	foreach_int(column, key)
@@ -51,6 +73,11 @@ key_match_sql(TupleDesc columns, const List *key, int pattern, const char *left,
 {
 	List *conditions = NIL;
 
+	/* The casts keep the parser from comparing the columns one by one. */
+	if (pattern == ANY_PATTERN)
+		return psprintf(
+			"ROW(%s)::pg_catalog.record OPERATOR(pg_catalog.=) ROW(%s)::pg_catalog.record",
+			sql_columns(left, columns, key), sql_columns(right, columns, key));
 	foreach_int(index, key)
 	{
 		Form_pg_attribute column = TupleDescAttr(columns, index);

@@ -20,6 +20,7 @@
 #include "write/alter.h"
 #include "write/backfill.h"
 #include "write/candidates.h"
+#include "write/difference.h"
 #include "write/direct.h"
 #include "write/duplicates.h"
 #include "write/reread.h"
@@ -97,6 +98,18 @@ has_column_that_needs_default(const WriteJob *job, Relation target)
 	return false;
 }
 
+/* So it is if there is no key, or none that is unique. */
+static bool
+is_key_enforced(const WriteJob *job)
+{
+	const WritePolicy *policy = &job->policy;
+
+	if (policy->match_columns != NIL &&
+		(job->is_partitioned || !equal(policy->match_columns, policy->key)))
+		return false;
+	return !policy->key_is_unique || job->indexes.key_is_unique;
+}
+
 static const char *
 direct_write_obstacle(const WriteJob *job, Relation target)
 {
@@ -115,7 +128,9 @@ direct_write_obstacle(const WriteJob *job, Relation target)
 		return "the key would have to be looked for in too many partitions";
 	if (job->policy.scope == SCOPE_KEYS && has_constraint_across_keys(job))
 		return "the target has a unique or exclusion constraint besides its key";
-	obstacle = target_needs_sql(target);
+	if (job->writes_difference && !is_key_enforced(job))
+		return "no index of the target's own keeps its key unique";
+	obstacle = target_needs_sql(target, true);
 	if (obstacle == NULL && has_column_that_needs_default(job, target))
 		return "the target has a column with a default that the query does not supply";
 	return obstacle;
@@ -162,7 +177,8 @@ has_index_too_new(const WriteJob *job)
 {
 	ListCell *index;
 
-	if (job->policy.key == NIL || job->policy.scope == SCOPE_EVERYTHING ||
+	if (job->policy.key == NIL ||
+		(job->policy.scope == SCOPE_EVERYTHING && !job->writes_difference) ||
 		!IsolationUsesXactSnapshot())
 		return false;
 	foreach_oid(leaf, partitions_leaves(job->target, RowExclusiveLock))
@@ -179,9 +195,12 @@ move_rows(Staged *staged, Remote *remote)
 {
 	const WriteJob *job = staged->job;
 
+	if (text_equal(job->policy.condition, "false"))
+		return;
 	if (job->writer == &direct_writer && !has_index_too_new(job))
-		direct_write(job, staged->candidates, &staged->counts);
-	else if (!text_equal(job->policy.condition, "false"))
+		(job->writes_difference ? difference_write : direct_write)(job, staged->candidates,
+																   &staged->counts);
+	else
 		statements_write(job, remote, staged->candidates, &staged->counts);
 }
 
@@ -308,7 +327,7 @@ write_choose_writer(WriteJob *job, Relation target, bool concurrently)
 	else if (job->target_is_new || job->has_new_partitions_only)
 		obstacle = NULL;
 	else if (job->writes_difference)
-		obstacle = "a tracked model writes only the difference";
+		obstacle = direct_write_obstacle(job, target);
 	else if (rebuilds && concurrently && job->column_changes == NIL)
 		obstacle = "concurrently was asked for";
 	else if (rebuilds)
@@ -319,7 +338,8 @@ write_choose_writer(WriteJob *job, Relation target, bool concurrently)
 	if (obstacle != NULL)
 		job->writer = &sql_writer;
 	else
-		job->writer = rebuilds && !job->is_partitioned ? &swap_writer : &direct_writer;
+		job->writer = rebuilds && !job->writes_difference && !job->is_partitioned ? &swap_writer
+																				  : &direct_writer;
 	return obstacle;
 }
 

@@ -1,0 +1,18 @@
+/*
+ * outbox.h
+ *	  The packs that a transaction is filling, and has yet to log.
+ */
+#ifndef INCMODEL_CAPTURE_OUTBOX_H
+#define INCMODEL_CAPTURE_OUTBOX_H
+
+#include "capture/packs.h"
+#include "catalog/captures.h"
+
+/* Either row may be NULL.  The change is in the log by the time that the transaction commits. */
+extern void outbox_add(Capture capture, const Packer *packer, TupleTableSlot *old_row,
+					   TupleTableSlot *new_row);
+
+/* Logs them now, and makes them visible, for whoever is about to read or empty the log. */
+extern void outbox_flush(void);
+
+#endif

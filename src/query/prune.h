@@ -1,0 +1,22 @@
+/*
+ * prune.h
+ *	  The columns that a query really reads, however many its subqueries select.
+ */
+#ifndef INCMODEL_QUERY_PRUNE_H
+#define INCMODEL_QUERY_PRUNE_H
+
+#include "nodes/parsenodes.h"
+
+/* The attribute numbers of a FROM item that its query refers to; 0 stands for the whole row. */
+extern List *prune_columns_read(Query *query, int entry);
+
+/* Gets each FROM item that is not made of others, with those numbers. */
+typedef void (*PruneVisitor)(const RangeTblEntry *from, const List *columns, void *state);
+
+/* Changes the query, so that each output of a subquery which nothing reads is a NULL. */
+extern void prune_query(Query *query, PruneVisitor visit, void *state);
+
+/* The same, where only the query's outputs with these numbers are read. */
+extern void prune_outputs(Query *query, const List *wanted, PruneVisitor visit, void *state);
+
+#endif
