@@ -9,8 +9,10 @@
 #include "access/xlog.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_statistic.h"
 #include "optimizer/plancat.h"
 #include "storage/lmgr.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
@@ -44,7 +46,24 @@ row_count_estimate(Oid table)
 {
 	double rows = 0;
 
-	foreach_oid(member, find_all_inheritors(table, NoLock, NULL))
+	foreach_oid(member, get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE
+							? find_all_inheritors(table, NoLock, NULL)
+							: list_make1_oid(table))
 		rows += rows_of_member(member);
 	return rows;
+}
+
+double
+row_count_distinct(Oid table, AttrNumber column)
+{
+	HeapTuple tuple =
+		SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(table), Int16GetDatum(column),
+						BoolGetDatum(get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE));
+	double distinct;
+
+	if (!HeapTupleIsValid(tuple))
+		return 0;
+	distinct = ((Form_pg_statistic) GETSTRUCT(tuple))->stadistinct;
+	ReleaseSysCache(tuple);
+	return distinct < 0 ? -distinct * row_count_estimate(table) : distinct;
 }

@@ -202,7 +202,9 @@ install_forget(Capture capture)
 
 	outbox_flush();
 	catalog_delete_capture(capture.id);
-	foreach_oid(member, list_concat(find_all_inheritors(capture.source, NoLock, NULL), members))
+	if (get_rel_name(capture.source) != NULL)
+		members = list_concat(find_all_inheritors(capture.source, NoLock, NULL), members);
+	foreach_oid(member, members)
 	{
 		triggers_drop(member, trigger_name(capture.id, false));
 		triggers_drop(member, trigger_name(capture.id, true));
@@ -279,6 +281,7 @@ install_leave(const Consumer *consumer)
 		return;
 	}
 	LockRelationOid(capture.source, AccessExclusiveLock);
-	(void) find_all_inheritors(capture.source, AccessExclusiveLock, NULL);
+	foreach_oid(member, catalog_load_members(capture.id))
+		LockRelationOid(member, AccessExclusiveLock);
 	install_forget(capture);
 }

@@ -128,7 +128,8 @@ read_header(Unpacker *unpacker, TupleDesc table, const List *wanted)
 		found += is_wanted;
 	}
 	if (found < list_length(wanted))
-		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION), errmsg("the change log lacks a column"));
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the change log lacks a column"));
 }
 
 typedef struct Row

@@ -34,6 +34,7 @@
 #include "stage/refresh.h"
 #include "stage/slicing_plan.h"
 #include "stage/storage.h"
+#include "target/long_values.h"
 #include "target/watch.h"
 
 /*
@@ -44,8 +45,10 @@
 #define MOST_ROWS_FOR_STAGES 0.08
 #define FEW_CHANGES 1000
 
-/* Slices are read through indexes from pages that were just written, and so are in memory. */
-#define CACHED_PAGE_COST "1.1"
+/*
+ * Slices are read through indexes from pages that were just written, which cost less than a scan's.
+ */
+#define CACHED_PAGE_COST "0.25"
 
 typedef struct SlicesFeed
 {
@@ -241,7 +244,9 @@ try(SlicesReading *state, AttemptStep step, void *argument)
 
 	if (error != NULL && error->sqlerrcode == ERRCODE_INTERNAL_ERROR)
 		ReThrowError(error);
-	state->has_failed = error != NULL;
+	state->has_failed = error != NULL &&
+						error->sqlerrcode != ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE &&
+						!long_values_overflowed(error);
 	if (error != NULL)
 		use(state, METHOD_QUERY, psprintf("its slices could not be computed: %s", error->message));
 }

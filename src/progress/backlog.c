@@ -262,7 +262,8 @@ backlog_unpack(const Backlog *backlog, const List *wanted, Spool *came, Spool *g
 
 	backlog_for_each_row(backlog, unpack, &unpacking);
 	if (unpacking.rows != backlog->row_count)
-		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION), errmsg("the pending changes were dropped"));
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the pending changes were dropped"));
 }
 
 bool

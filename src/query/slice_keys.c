@@ -37,11 +37,13 @@ struct KeySet
 	SortSupportData order;
 	Datum *values;
 	int count;
+	int sorted_count; /* when the duplicates were last dropped */
 	int capacity;
 	Size bytes;
 	bool has_null;
 	ArrayBuildState *in_order;
 	Size bytes_in_order;
+	int share; /* of the memory, as one in so many */
 };
 
 static TypeCacheEntry *
@@ -94,6 +96,12 @@ keys_are_exact(Oid key_type)
 	return type_is_enum(key_type);
 }
 
+bool
+keys_are_hashable(Oid key_type)
+{
+	return op_hashjoinable(ordering_of(key_type)->eq_opr, key_type);
+}
+
 KeySet *
 keys_create(Oid key_type)
 {
@@ -110,8 +118,9 @@ keys_create(Oid key_type)
 }
 
 void
-keys_keep_order(KeySet *keys)
+keys_keep_order(KeySet *keys, int siblings)
 {
+	keys->share = siblings;
 	keys->in_order = initArrayResult(keys->type->type_id, keys->context, false);
 }
 
@@ -138,6 +147,8 @@ drop_duplicates(KeySet *keys)
 {
 	int kept = 0;
 
+	if (keys->sorted_count == keys->count)
+		return;
 	qsort_arg(keys->values, keys->count, sizeof(Datum), compare_keys, &keys->order);
 	keys->bytes = 0;
 	for (int i = 0; i < keys->count; i++)
@@ -150,7 +161,7 @@ drop_duplicates(KeySet *keys)
 		else if (!keys->type->typbyval)
 			pfree(DatumGetPointer(keys->values[i]));
 	}
-	keys->count = kept;
+	keys->count = keys->sorted_count = kept;
 }
 
 bool
@@ -169,15 +180,15 @@ keys_add(KeySet *keys, Oid type, Datum value, bool isnull)
 	if (keys->in_order != NULL)
 	{
 		keys->bytes_in_order += size_of(keys, value);
-		if (keys->bytes_in_order > limit)
+		if (keys->bytes_in_order > limit / keys->share)
 			return false;
 		(void) accumArrayResult(keys->in_order, value, false, keys->type->type_id, keys->context);
 	}
 	if (keys->count == keys->capacity || keys->bytes > limit)
 	{
 		drop_duplicates(keys);
-		if (keys->bytes > limit / 2 || (keys->count > MAX_UNHASHED_KEYS &&
-										!op_hashjoinable(keys->type->eq_opr, keys->type->type_id)))
+		if (keys->bytes > limit / 2 ||
+			(keys->count > MAX_UNHASHED_KEYS && !keys_are_hashable(keys->type->type_id)))
 			return false;
 		keys->capacity = Max(keys->capacity, 2 * keys->count);
 		keys->values = repalloc(keys->values, sizeof(Datum) * keys->capacity);

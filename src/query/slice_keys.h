@@ -20,12 +20,17 @@ extern bool keys_are_compared_by(Oid key_type, Oid operator_id);
 /* Are equal keys the same in every respect?  1.0 and 1.00 are not. */
 extern bool keys_are_exact(Oid key_type);
 
+extern bool keys_are_hashable(Oid key_type);
+
 typedef struct KeySet KeySet;
 
 extern KeySet *keys_create(Oid key_type);
 
-/* Makes it keep all values in the order of their coming too, for keys_in_order(). */
-extern void keys_keep_order(KeySet *keys);
+/*
+ * Makes it keep all values in the order of their coming too, for keys_in_order().  So many sets
+ * share the memory.
+ */
+extern void keys_keep_order(KeySet *keys, int siblings);
 
 /* SQL for an array of them, in which NULL has no place. */
 extern char *keys_in_order(const KeySet *keys);

@@ -307,7 +307,26 @@ want_index(Stage *stage, List *columns)
 	stage->indexes = lappend(stage->indexes, columns);
 }
 
-/* The first rows of one table are as cheap to find there as in a copy of it. */
+/* The first rows of one table are as cheap to find by its own index as in a copy of it. */
+static bool
+has_index_for_limit(const Cutter *cutter, const Split *split)
+{
+	const TargetEntry *first =
+		get_sortgroupclause_tle(linitial(split->upper->sortClause), split->upper->targetList);
+
+	foreach_ptr(const Occurrence, occurrence,
+				summable_is_row_by_row(cutter->plan, split->lower) ? slicing_trace(split->lower)
+																   : NIL)
+	{
+		const Determinant *determinant = slicing_find(occurrence, first->resno - 1);
+
+		if (determinant != NULL &&
+			merit_of(cutter->plan, occurrence, &determinant->key) >= MERIT_INDEXED)
+			return true;
+	}
+	return false;
+}
+
 static void
 cut_limit(const Cutter *cutter, Query *query)
 {
@@ -317,8 +336,7 @@ cut_limit(const Cutter *cutter, Query *query)
 	const Var *first;
 	Split split;
 
-	if (stage == NULL && splitting_at_limit(query, &split) &&
-		!summable_is_row_by_row(cutter->plan, split.lower))
+	if (stage == NULL && splitting_at_limit(query, &split) && !has_index_for_limit(cutter, &split))
 	{
 		stage = add_sliced_stage(cutter, split.lower);
 		if (stage != NULL)

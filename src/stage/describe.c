@@ -4,15 +4,13 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "catalog/pg_statistic.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
-#include "utils/syscache.h"
 
 #include "base/list.h"
+#include "base/row_count.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "query/preimage.h"
@@ -99,16 +97,11 @@ static bool
 has_few_values(Oid relation, const Expr *key)
 {
 	const Var *column = merit_plain_column(key);
-	HeapTuple tuple =
-		column != NULL
-			? SearchSysCacheCopy3(
-				  STATRELATTINH, ObjectIdGetDatum(relation), Int16GetDatum(column->varattno),
-				  BoolGetDatum(get_rel_relkind(relation) == RELKIND_PARTITIONED_TABLE))
-			: NULL;
-	float4 distinct =
-		HeapTupleIsValid(tuple) ? ((Form_pg_statistic) GETSTRUCT(tuple))->stadistinct : 0;
+	double distinct = column != NULL ? row_count_distinct(relation, column->varattno) : 0;
 
-	return exprType((const Node *) key) == BOOLOID || (distinct > 0 && distinct < FEW_VALUES);
+	return exprType((const Node *) key) == BOOLOID ||
+		   (distinct > 0 && distinct < FEW_VALUES &&
+			row_count_estimate(relation) > FEW_VALUES * distinct);
 }
 
 /* The occurrence is searched by all of these keys at once, so an index on any of them will do. */

@@ -35,7 +35,7 @@ create_sets(const List *expressions, bool keeps_order)
 	{
 		sets = lappend(sets, keys_create(keys_type_of(key)));
 		if (keeps_order)
-			keys_keep_order(llast(sets));
+			keys_keep_order(llast(sets), list_length(expressions));
 	}
 	return sets;
 }

@@ -221,7 +221,8 @@ choose_anchor(const Routing *routing)
 	foreach_ptr(const Determinant, determinant, best.determinants)
 	{
 		anchor->columns = lappend_int(anchor->columns, determinant->column);
-		anchor->is_composite &= keys_type_of(determinant->key.expression) < FirstNormalObjectId;
+		anchor->is_composite &= keys_type_of(determinant->key.expression) < FirstNormalObjectId &&
+								keys_are_hashable(keys_type_of(determinant->key.expression));
 	}
 	foreach_ptr(const Occurrence, other, routing->stage->occurrences)
 		reach_groups(routing, anchor, best.occurrence, other);

@@ -30,13 +30,38 @@
 /* Giving the stages up means rebuilding them later. */
 #define TOLERANCE_OF_A_STAGE 3.0
 
+/* Up to so many rows are faster to read together than to look for one by one. */
+#define FEW_ROWS_PER_VALUE 16
+
+/* So it is with the lines of an order. */
+static bool
+first_column_suffices(const Stage *stage, const Anchor *anchor)
+{
+	foreach_ptr(const Route, route, stage->routes)
+	{
+		Oid table = route->occurrence->relation;
+		const Var *column = route->anchor == anchor && OidIsValid(table)
+								? merit_plain_column(linitial(route->keys))
+								: NULL;
+
+		if (route->anchor == anchor &&
+			(column == NULL ||
+			 row_count_estimate(table) >
+				 FEW_ROWS_PER_VALUE * row_count_distinct(table, column->varattno)))
+			return false;
+	}
+	return true;
+}
+
 static bool
 is_composite(const Refresh *refresh, const Stage *stage, const SliceSet *set)
 {
 	foreach_ptr(const KeySet, keys, set->keys)
 		if (keys_have_null(keys))
 			return false;
-	return set->anchor->is_composite && (stage->number > 0 || !refresh->has_remote_target);
+	return set->anchor->is_composite &&
+		   (stage->number > 0 ? !first_column_suffices(stage, set->anchor)
+							  : !refresh->has_remote_target);
 }
 
 /* The combinations of the values that were met, and no others. */
@@ -122,7 +147,8 @@ filter_by_composite(const List *occurrences, const SliceSet *set)
 
 /*
  * The tables' filters are for speed, and the condition on the output decides.  OFFSET keeps the
- * planner from pushing that down too, and counting the same filter twice.
+ * planner from pushing that down too, and counting the same filter twice.  IS TRUE makes it a hash
+ * table, where a join could become a loop.
  */
 static Select *
 set_select(const Refresh *refresh, const Stage *stage, const SliceSet *set, const char *condition)
@@ -135,10 +161,11 @@ set_select(const Refresh *refresh, const Stage *stage, const SliceSet *set, cons
 	else
 		foreach_int(column, set->anchor->columns)
 			slicing_filter(occurrences, column, list_nth(set->keys, foreach_current_index(column)));
-	return deltas_bind(refresh, inputs_parse(psprintf("SELECT * FROM (SELECT * FROM " STAGE_INPUT
-													  " OFFSET 0) AS " DEST_ALIAS " WHERE %s",
-													  condition),
-											 stage->columns, query));
+	return deltas_bind(refresh,
+					   inputs_parse(psprintf("SELECT * FROM (SELECT * FROM " STAGE_INPUT
+											 " OFFSET 0) AS " DEST_ALIAS " WHERE (%s) IS TRUE",
+											 condition),
+									stage->columns, query));
 }
 
 static double

@@ -7,9 +7,7 @@ use IncmodelTest qw(messages_of start_node sql equals_query);
 use Test::More;
 
 my $node = start_node('memory');
-
-# Autovacuum would empty a session's caches at random moments, and so blur the measurements.
-$node->append_conf('postgresql.conf', "autovacuum = off\njit = off\nlog_statement = none\nlog_min_messages = fatal");
+$node->append_conf('postgresql.conf', "jit = off\nlog_statement = none\nlog_min_messages = fatal");
 $node->reload;
 
 sql($node, <<'SQL');
@@ -29,8 +27,9 @@ INSERT INTO models (name, query, config) VALUES
     ('mirrored', $$SELECT * FROM {{ stream('src') }}$$, '{"unique_key": "id", "latest_by": "_change_id"}');
 SELECT incmodel_register(name, query, config => config), incmodel_run(name) FROM models;
 
+-- Statistics wait in memory for up to a second, so their size is a matter of timing.
 CREATE FUNCTION memory_in_use() RETURNS bigint LANGUAGE sql
-AS 'SELECT sum(used_bytes) FROM pg_backend_memory_contexts';
+AS $$SELECT sum(used_bytes) FROM pg_backend_memory_contexts WHERE name <> 'PgStat Pending'$$;
 
 -- Every tenth run is of the next model, after a change. The others are idle runs of the first.
 CREATE PROCEDURE run(count int, commits boolean) LANGUAGE plpgsql AS $$
