@@ -47,10 +47,26 @@ COMMENT ON TABLE incmodel.rewind IS 'internal: what an upstream has written that
 SELECT pg_catalog.pg_extension_config_dump('incmodel.rewind', '');
 CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON incmodel.rewind EXECUTE FUNCTION incmodel.guard_catalog();
 
+CREATE TABLE incmodel.deployed (
+    schema_name text COLLATE "C",
+    kind text COLLATE "C",      -- project, macro or source
+    name text COLLATE "C",
+    package text COLLATE "C",
+    body text NOT NULL,         -- a macro's text, or else JSON
+    PRIMARY KEY (schema_name, kind, name, package));
+COMMENT ON TABLE incmodel.deployed IS 'internal: what each deployment has besides its models';
+SELECT pg_catalog.pg_extension_config_dump('incmodel.deployed', '');
+CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON incmodel.deployed EXECUTE FUNCTION incmodel.guard_catalog();
+
 -- Anyone must be able to execute it, or a table's owner could not restore its dump.
 CREATE FUNCTION incmodel.note_edit() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME', 'incmodel_note_edit';
 COMMENT ON FUNCTION incmodel.note_edit() IS 'internal: notices a write to a tracked target';
 GRANT EXECUTE ON FUNCTION incmodel.note_edit() TO PUBLIC;
+
+CREATE FUNCTION incmodel.read_csv(csv text, delimiter text) RETURNS SETOF record
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'incmodel_read_csv';
+COMMENT ON FUNCTION incmodel.read_csv(text, text) IS 'internal: the rows of a seed';
+GRANT EXECUTE ON FUNCTION incmodel.read_csv(text, text) TO PUBLIC;
 
 /* Roles */
 
@@ -169,7 +185,8 @@ WHERE pg_catalog.pg_has_role(r.oid, 'USAGE') OFFSET 0;
 
 /* Tables */
 
-ALTER TABLE incmodel.definition DROP old_owner;
+ALTER TABLE incmodel.definition DROP old_owner,
+    ADD node text;              -- of a deployed model: what its project says of it, as JSON
 
 ALTER TABLE incmodel.source DROP old_owner, ADD PRIMARY KEY (source_name, table_name, owner),
     ADD has_rival boolean NOT NULL DEFAULT false;
@@ -271,6 +288,23 @@ LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON PROCEDURE incmodel_full_refresh(text, boolean, jsonb, boolean)
     IS 'rebuild one model from its whole query, keeping the same table';
 
+CREATE FUNCTION incmodel_deploy(
+    files json,
+    schema text,
+    target text DEFAULT 'prod',
+    vars json DEFAULT NULL,
+    defer_to text DEFAULT NULL,
+    adopt boolean DEFAULT false,
+    dry_run boolean DEFAULT false,
+    prune boolean DEFAULT false)
+RETURNS TABLE (file text, line integer, node text, severity text, message text) LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION incmodel_deploy(json, text, text, json, text, boolean, boolean, boolean)
+    IS 'make the models of a schema those of a dbt project';
+
+CREATE FUNCTION incmodel_register_seed(name text, csv text, config jsonb DEFAULT NULL)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION incmodel_register_seed(text, text, jsonb) IS 'store a CSV text as a model, or replace its text';
+
 CREATE FUNCTION incmodel_keep_rows(name text) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION incmodel_keep_rows(text) IS 'accept the stored rows of a model whose query has changed';
 
@@ -284,7 +318,7 @@ BEGIN
     FOR granted IN
         SELECT DISTINCT c.oid::regclass AS object, coalesce(nullif(a.grantee, 0)::regrole::text, 'PUBLIC') AS grantee
         FROM pg_class c, aclexplode(relacl) a
-        WHERE relnamespace = 'incmodel'::regnamespace AND relname IN ('orphan', 'edit', 'follower', 'rewind') AND a.grantee <> relowner
+        WHERE relnamespace = 'incmodel'::regnamespace AND relname IN ('orphan', 'edit', 'follower', 'rewind', 'deployed') AND a.grantee <> relowner
     LOOP
         EXECUTE format('REVOKE ALL ON %s FROM %s', granted.object, granted.grantee);
     END LOOP;

@@ -28,7 +28,9 @@
 #include "command/project.h"
 #include "command/schedule.h"
 #include "command/scheduled.h"
+#include "deploy/deploy.h"
 #include "model/json.h"
+#include "model/seed.h"
 #include "run/run.h"
 
 /* Begins the definition of a routine, which refuses to work on the catalog of another version. */
@@ -159,6 +161,26 @@ ROUTINE(incmodel_register)
 	define_register(model_name(fcinfo), required_text(fcinfo, 1, "query"), named,
 					optional_jsonb(fcinfo, config));
 	PG_RETURN_VOID();
+}
+
+ROUTINE(incmodel_register_seed)
+{
+	TemplateValue *named = template_dict();
+
+	dict_set(named, "materialized", template_string("seed"));
+	define_register(model_name(fcinfo), required_text(fcinfo, 1, "csv"), named,
+					optional_jsonb(fcinfo, 2));
+	PG_RETURN_VOID();
+}
+
+ROUTINE(incmodel_read_csv)
+{
+	const ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+	seed_read(required_text(fcinfo, 0, "csv"), required_text(fcinfo, 1, "delimiter"),
+			  result->setDesc, result->setResult);
+	return (Datum) 0;
 }
 
 /* "nulls" is NULL if there are none. */
@@ -305,6 +327,40 @@ ROUTINE(incmodel_edges)
 		return_row(fcinfo, values, NULL);
 	}
 	SPI_finish();
+	return (Datum) 0;
+}
+
+static Datum
+text_or_null(const char *text, bool *isnull)
+{
+	*isnull = text == NULL;
+	return text != NULL ? CStringGetTextDatum(text) : (Datum) 0;
+}
+
+ROUTINE(incmodel_deploy)
+{
+	DeployRequest request = {
+		.files = required_text(fcinfo, 0, "files"),
+		.schema = required_text(fcinfo, 1, "schema"),
+		.target = optional_text(fcinfo, 2),
+		.vars = optional_text(fcinfo, 3),
+		.defer_to = optional_text(fcinfo, 4),
+		.adopts = optional_bool(fcinfo, 5, false),
+		.is_dry_run = optional_bool(fcinfo, 6, false),
+		.prunes = optional_bool(fcinfo, 7, false),
+	};
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach_ptr(const Finding, finding, deploy_project(&request))
+	{
+		bool nulls[] = {false, finding->place.line == 0, false, false, false};
+		Datum values[] = {
+			text_or_null(finding->place.file, &nulls[0]), Int32GetDatum(finding->place.line),
+			text_or_null(finding->node, &nulls[2]), CStringGetTextDatum(finding->severity),
+			CStringGetTextDatum(finding->message)};
+
+		return_row(fcinfo, values, nulls);
+	}
 	return (Datum) 0;
 }
 

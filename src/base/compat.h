@@ -12,6 +12,7 @@
 #include "commands/explain.h"
 #include "executor/executor.h"
 #include "funcapi.h"
+#include "parser/parse_type.h"
 #include "rewrite/rewriteManip.h"
 #include "storage/lock.h"
 #include "utils/acl.h"
@@ -134,6 +135,13 @@ typedef bool CompatUpdateIndexes;
 #define compat_publishes_generated_identity(desc) true
 #define compat_is_virtual(column) false
 #define compat_column_is_not_null(desc, index) (TupleDescAttr(desc, index)->attnotnull)
+#endif
+
+/* Raises unless the text is the name of a type. */
+#if PG_VERSION_NUM >= 160000
+#define compat_parse_type_name(text) typeStringToTypeName(text, NULL)
+#else
+#define compat_parse_type_name(text) typeStringToTypeName(text)
 #endif
 
 #endif

@@ -99,3 +99,19 @@ text_list_contains_all(const List *strings, const List *wanted)
 			return false;
 	return true;
 }
+
+char *
+text_copy(const char *string)
+{
+	return string != NULL ? pstrdup(string) : NULL;
+}
+
+char *
+text_translate(const char *string, char from, char to)
+{
+	char *copy = pstrdup(string);
+
+	for (char *at = copy; (at = strchr(at, from)) != NULL;)
+		*at++ = to;
+	return copy;
+}

@@ -16,6 +16,8 @@ extern bool text_equal_ignoring_case(const char *left, const char *right);
 extern bool text_list_contains(const List *strings, const char *string);
 extern bool text_list_contains_all(const List *strings, const List *wanted);
 extern int text_compare_cells(const ListCell *left, const ListCell *right); /* for list_sort() */
+extern char *text_copy(const char *string);									/* which may be NULL */
+extern char *text_translate(const char *string, char from, char to);
 extern char *text_trim(const char *string);
 extern char *text_join(const List *strings, const char *separator);
 

@@ -20,6 +20,7 @@
 #include "build/build.h"
 #include "build/order.h"
 #include "build/pool.h"
+#include "build/project_hooks.h"
 #include "build/selector.h"
 #include "build/steps.h"
 #include "build/tally.h"
@@ -384,6 +385,9 @@ void
 build_models(const char *selector, const RunRequest *request, int workers)
 {
 	Build build = {.request = request};
+	RenderRequest for_hooks = {request->vars, request->full_refresh, request->invocation};
+	List *models = NIL;
+	List *statuses = NIL;
 
 	sql_connect_nonatomic();
 	build.context = CurrentMemoryContext;
@@ -404,12 +408,21 @@ build_models(const char *selector, const RunRequest *request, int workers)
 
 	/* Workers must see what the caller has done so far, and not wait for its locks. */
 	SPI_commit();
+	foreach_ptr(const BuildItem, item, build.unfinished)
+		models = lappend(models, item->place->node->model);
+	project_hooks_run("on-run-start", models, NIL, for_hooks);
 	build.tally = (Tally){list_length(build.unfinished), build.context};
 	build.pool = pool_create("incmodel_build_worker", workers > 1 ? workers : 0);
 	run_items_and_stop_workers(&build);
 
 	for (int i = 0; i < build.graph->count; i++)
 		run_late_tests(&build, &build.items[i]);
+	foreach_ptr(const Model, model, models)
+		statuses = lappend(statuses, build.items[graph_find(build.graph, model->id)->index].state ==
+											 ITEM_BUILT
+										 ? "success"
+										 : "error");
+	project_hooks_run("on-run-end", models, statuses, for_hooks);
 	warn_of_lagging_streams(build.graph);
 	tally_close(&build.tally);
 	SPI_finish();

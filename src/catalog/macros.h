@@ -10,7 +10,8 @@
 typedef struct StoredMacro
 {
 	const char *name;
-	const char *source; /* from {% macro %} to {% endmacro %} */
+	const char *source;	 /* from {% macro %} to {% endmacro %} */
+	const char *package; /* NULL outside a deployment */
 } StoredMacro;
 
 /* A list of StoredMacro, all of one moment, in strcmp()'s order of their names. */

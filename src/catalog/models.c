@@ -13,7 +13,10 @@
 #include "catalog/version.h"
 
 #define IS_EPHEMERAL "config ->> 'materialized' = 'ephemeral'"
-#define FROM_CONFIG "config ->> 'event_time' AS event_time, " IS_EPHEMERAL " AS is_ephemeral "
+/* Triggers find models before ALTER EXTENSION UPDATE too, when there is no column for a node. */
+#define FROM_CONFIG                                                                                \
+	"config ->> 'event_time' AS event_time, " IS_EPHEMERAL                                         \
+	" AS is_ephemeral, settings ? 'deployed' AS is_deployed "
 #define SELECT_IDENTITY                                                                                 \
 	"SELECT model_id, schema_name, model_name, owner, target, target_schema, target_name, " FROM_CONFIG \
 	"FROM incmodel.definition "
@@ -35,6 +38,7 @@ read_identity(uint64 row)
 	model->target_name = result_text(row, "target_name");
 	model->event_time = result_text(row, "event_time");
 	model->is_ephemeral = result_bool(row, "is_ephemeral");
+	model->is_deployed = result_bool(row, "is_deployed");
 	return model;
 }
 
@@ -210,6 +214,7 @@ catalog_load_model(int32 id)
 		return NULL;
 	model = read_identity(0);
 	model->query = result_text(0, "query");
+	model->node = result_text(0, "node");
 	model->arguments = result_jsonb(0, "arguments");
 	model->config = result_jsonb(0, "config");
 	model->settings = result_jsonb(0, "settings");
@@ -269,15 +274,15 @@ catalog_insert_model(Model *model)
 {
 	static Statement insert = {
 		"WITH d AS (INSERT INTO incmodel.definition (schema_name, model_name, owner, query, "
-		"arguments, config, settings, target_schema, target_name, changed_at) "
-		"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, now()) RETURNING model_id) "
+		"arguments, config, settings, target_schema, target_name, node, changed_at) "
+		"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, now()) RETURNING model_id) "
 		"INSERT INTO incmodel.progress (model_id) SELECT model_id FROM d RETURNING model_id"};
 
 	STATEMENT_EXECUTE(&insert, argument_text(model->schema), argument_text(model->name),
 					  argument_oid(model->owner), argument_text(model->query),
 					  argument_jsonb(model->arguments), argument_jsonb(model->config),
 					  argument_jsonb(model->settings), argument_text(model->target_schema),
-					  argument_text(model->target_name));
+					  argument_text(model->target_name), argument_text(model->node));
 	model->id = result_int32(0, "model_id");
 }
 
@@ -286,14 +291,15 @@ catalog_update_definition(const Model *model, bool is_registration)
 {
 	static Statement update = {
 		"UPDATE incmodel.definition "
-		"SET query = $2, arguments = $3, config = $4, settings = $5, target_schema = $6, target_name = $7, "
+		"SET query = $2, arguments = $3, config = $4, settings = $5, target_schema = $6, target_name = $7, node = $9, "
 		"changed_at = CASE WHEN $8 THEN clock_timestamp() ELSE changed_at END WHERE model_id = $1 "
-		"AND (query, arguments, config, settings, target_schema, target_name) <> ($2, $3, $4, $5, $6, $7)"};
+		"AND (query, arguments, config, settings, target_schema, target_name, node) IS DISTINCT FROM ($2, $3, $4, $5, $6, $7, $9)"};
 
 	STATEMENT_EXECUTE(&update, argument_int(model->id), argument_text(model->query),
 					  argument_jsonb(model->arguments), argument_jsonb(model->config),
 					  argument_jsonb(model->settings), argument_text(model->target_schema),
-					  argument_text(model->target_name), argument_bool(is_registration));
+					  argument_text(model->target_name), argument_bool(is_registration),
+					  argument_text(model->node));
 }
 
 void

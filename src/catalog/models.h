@@ -73,9 +73,11 @@ typedef struct Model
 	const char *target_name;
 	const char *event_time;
 	bool is_ephemeral;
+	bool is_deployed; /* as a part of a dbt project, whose schema it has */
 
 	/* The rest is filled in only by catalog_load_model(). */
 	const char *query;
+	const char *node; /* JSON, if it is deployed; see model/deployment.h */
 	Jsonb *arguments;
 	Jsonb *config;
 	Jsonb *settings;

@@ -17,8 +17,10 @@
 #include "base/attempt.h"
 #include "base/compat.h"
 #include "base/sql.h"
+#include "base/text.h"
 #include "build/outline.h"
 #include "catalog/captures.h"
+#include "catalog/deployments.h"
 #include "catalog/runs.h"
 #include "command/define.h"
 #include "command/schedule.h"
@@ -79,8 +81,8 @@ may_create_in(const char *schema_name)
 				: compat_database_aclcheck(MyDatabaseId, GetUserId(), ACL_CREATE)) == ACLCHECK_OK;
 }
 
-static void
-check_may_create_in(const char *schema)
+void
+define_check_may_create_in(const char *schema)
 {
 	if (!may_create_in(schema))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -97,7 +99,7 @@ new_model(ModelName name)
 	model->target_schema = model->schema = get_namespace_name(creation_schema(name));
 	model->target_name = model->name = name.name;
 	if (name.schema != NULL)
-		check_may_create_in(model->schema);
+		define_check_may_create_in(model->schema);
 	model->owner = GetUserId();
 	model->progress = NO_PROGRESS;
 	return model;
@@ -115,7 +117,7 @@ check_target_name(Model *model, ModelName before)
 		ereport(ERROR, errcode(ERRCODE_RESERVED_NAME),
 				errmsg("a target cannot be in schema %s", model->target_schema),
 				errhint("Name another schema."));
-	check_may_create_in(model->target_schema);
+	define_check_may_create_in(model->target_schema);
 
 	foreach(cell, catalog_find_unbuilt_models(model->target_schema, model->target_name))
 		if (((Model *) lfirst(cell))->id != model->id)
@@ -140,6 +142,10 @@ open_or_create(Call *call, ModelName name)
 	}
 	if (model == NULL)
 		return new_model(name);
+	if (model->is_deployed)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the model is part of the deployment in schema \"%s\"", model->schema),
+				errhint("Change its file, and deploy the project again. Or drop the model first."));
 	if (GetUserNameFromId(model->owner, true) == NULL)
 		model->owner = GetUserId();
 	return model;
@@ -158,7 +164,8 @@ check_sql(const Model *model, Renderer *renderer, const ModelOptions *options)
 	RoleSwitch caller = settings_enter(model);
 	ErrorData *error;
 
-	render_check_names(renderer);
+	if (model->node == NULL)
+		render_check_names(renderer);
 	renderer->has_guessed = false;
 	error = attempt_to_learn(check_first_build, renderer);
 	if (error != NULL && !renderer->has_guessed)
@@ -169,6 +176,20 @@ check_sql(const Model *model, Renderer *renderer, const ModelOptions *options)
 	if (options->delete_when != NULL)
 		(void) select_condition(options->delete_when, "delete_when");
 	settings_leave(caller);
+}
+
+static void
+store(Model *model, const ModelOptions *options, bool had_interval)
+{
+	if (model->id == 0)
+	{
+		catalog_delete_orphaned_runs();
+		catalog_insert_model(model);
+	}
+	else
+		catalog_update_definition(model, true);
+	catalog_update_progress(model, false);
+	schedule_after_registration(model, options, had_interval);
 }
 
 static void
@@ -195,7 +216,7 @@ register_as(Call *call, ModelName name, const Registration *registration)
 	/* A bare name must not take a place in a schema that is closed to the user. */
 	if (model->id == 0 && !may_create_in(model->schema))
 	{
-		check_may_create_in(model->target_schema);
+		define_check_may_create_in(model->target_schema);
 		name = (ModelName){model->target_schema, model->name};
 		if (names_find(name) != NULL)
 		{
@@ -208,16 +229,7 @@ register_as(Call *call, ModelName name, const Registration *registration)
 	check_sql(model, renderer, options);
 	access_claim_target(model);
 	rules_report_doubts(options, renderer->use, model->name);
-
-	if (model->id == 0)
-	{
-		catalog_delete_orphaned_runs();
-		catalog_insert_model(model);
-	}
-	else
-		catalog_update_definition(model, true);
-	catalog_update_progress(model, false);
-	schedule_after_registration(model, options, had_interval);
+	store(model, options, had_interval);
 }
 
 static void
@@ -235,10 +247,52 @@ define_register(const char *name, const char *query, TemplateValue *named, Jsonb
 	call_run(name, register_step, &registration);
 }
 
+/* One that stays as it is takes no lock, so that a deploy does not wait for its run. */
+const ModelOptions *
+define_deployed(ModelName name, const char *query, TemplateValue *arguments, const char *node)
+{
+	const Model *found = names_find_exactly(name);
+	Model *model = found != NULL ? catalog_load_model(found->id) : NULL;
+	Jsonb *given = json_from_dict(arguments);
+	Renderer *renderer = NULL;
+	bool had_interval = false;
+	ModelName before;
+	bool dropped;
+
+	if (model != NULL)
+	{
+		access_check(model, ACCESS_DEFINE);
+		model->owner = access_owner(model);
+		had_interval = dict_text(json_to_dict(model->config, "config"), "refresh_interval") != NULL;
+		if (text_equal(model->node, node) && text_equal(model->query, query) &&
+			compareJsonbContainers(&given->root, &model->arguments->root) == 0)
+			renderer = resolve_options(model);
+		if (renderer != NULL && resolve_is_current(model, renderer->options))
+		{
+			check_sql(model, renderer, renderer->options);
+			return renderer->options;
+		}
+		model = access_open(found, ACCESS_DEFINE, LOCKING_WAIT, &dropped);
+	}
+	if (model == NULL)
+		model = new_model(name);
+	model->query = query;
+	model->arguments = given;
+	model->node = node;
+	before = names_of_target(model);
+	renderer = resolve_definition(model);
+	check_target_name(model, before);
+	check_sql(model, renderer, renderer->options);
+	access_claim_target(model);
+	store(model, renderer->options, had_interval);
+	return renderer->options;
+}
+
 typedef struct Removal
 {
 	bool drop_table;
 	bool if_exists;
+	bool keeps_deployment;
 } Removal;
 
 static void
@@ -263,6 +317,8 @@ drop_step(Call *call, void *state)
 	storage_drop_all(model->id);
 	catalog_delete_model(model->id);
 	catalog_delete_runs(model->id);
+	if (model->is_deployed && !removal->keeps_deployment)
+		catalog_forget_deployment(model->schema);
 	if (removal->drop_table && OidIsValid(model->target))
 		target_drop(model->target);
 	else if (OidIsValid(model->target))
@@ -281,6 +337,12 @@ define_drop(const char *name, bool drop_table, bool if_exists)
 	Removal removal = {drop_table, if_exists};
 
 	call_run(name, drop_step, &removal);
+}
+
+void
+define_drop_deployed(const char *name, bool drop_table)
+{
+	call_run(name, drop_step, &(Removal){drop_table, false, true});
 }
 
 typedef struct NewMark

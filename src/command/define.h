@@ -7,6 +7,7 @@
 
 #include "utils/jsonb.h"
 
+#include "model/names.h"
 #include "template/value.h"
 
 /* "named" is a dict of the options given as arguments of their own, which override "config". */
@@ -20,5 +21,20 @@ extern void define_watermark(const char *name, Oid type, NullableDatum value);
 
 /* Lets the stored rows count as computed by the model's present query. */
 extern void define_keep_rows(const char *name);
+
+/*
+ * The same as define_register() for a node of a deployment.  It needs SPI, and returns the options
+ * that the model comes to.
+ */
+extern const ModelOptions *define_deployed(ModelName name, const char *query,
+										   TemplateValue *arguments, const char *node);
+
+/*
+ * The same as define_drop(), but the rest of the deployment stays even if this was its last model.
+ */
+extern void define_drop_deployed(const char *name, bool drop_table);
+
+/* Raises unless the user may create in the schema, or create that. */
+extern void define_check_may_create_in(const char *schema);
 
 #endif

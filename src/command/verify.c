@@ -13,10 +13,12 @@
 #include "feed/reading.h"
 #include "feed/selects.h"
 #include "plan/planner.h"
+#include "plan/versioning.h"
 #include "query/execute.h"
 #include "target/changes.h"
 #include "write/candidates.h"
 #include "write/key.h"
+#include "write/versions.h"
 
 #define SAMPLE_ROWS 5
 
@@ -101,6 +103,7 @@ verify_target(const RunPlan *begun)
 	Verification result;
 	Comparison comparison;
 	List *all_columns;
+	List *compared;
 	List *sample = NIL;
 	TupleDesc columns;
 	Reading *reading;
@@ -110,12 +113,18 @@ verify_target(const RunPlan *begun)
 	warn_of_uncompared_columns(plan);
 	columns = plan->job.layout->columns;
 	all_columns = sql_first_columns(columns->natts);
-	stored = select_analyze(psprintf("SELECT %s FROM %s", sql_columns(NULL, columns, all_columns),
-									 sql_relation_name(plan->model->target)),
+	compared = list_difference_int(all_columns, selects_volatile_columns(plan, VOLATILITY_LIKELY));
+	if (plan->options->is_snapshot)
+	{
+		versioning_plan(plan, &job);
+		compared = list_union_int(job.policy.key, job.versions->compared);
+	}
+	stored = select_analyze(psprintf("SELECT %s FROM %s AS " DEST_ALIAS " WHERE %s",
+									 sql_columns(NULL, columns, all_columns),
+									 sql_relation_name(plan->model->target),
+									 job.versions != NULL ? versions_present(&job) : "true"),
 							NULL);
-	comparison.diff =
-		diff_begin(columns, list_difference_int(all_columns,
-												selects_volatile_columns(plan, VOLATILITY_LIKELY)));
+	comparison.diff = diff_begin(columns, compared);
 	comparison.stored = spool_begin(columns);
 
 	scratch.progress = plan->progress;

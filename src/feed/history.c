@@ -16,6 +16,7 @@
 #include "target/table.h"
 
 #define HISTORY "history"
+#define VERSIONS "snapshot"
 
 static bool
 was_built_as(const RunPlan *plan, Materialization materialized)
@@ -37,6 +38,9 @@ bool
 history_is_held(const RunPlan *plan)
 {
 	const Model *model = plan->model;
+	if (OidIsValid(model->target) && (text_equal(model->progress.holds, VERSIONS) ||
+									  (model->progress.adopted && plan->options->is_snapshot)))
+		return true;
 	if (model->progress.adopted)
 		return plan->renderer->use.stream && plan->options->strategy == STRATEGY_APPEND &&
 			   !target_is_empty(model->target);
@@ -69,6 +73,13 @@ history_describe(const RunPlan *plan)
 {
 	return history_is_written(plan) || text_equal(plan->progress.holds, HISTORY) ? HISTORY
 																				 : "state";
+}
+
+void
+history_note_snapshot(const RunPlan *plan, Progress *progress)
+{
+	if (plan->options->is_snapshot)
+		progress->holds = VERSIONS;
 }
 
 /* Leaving out unique_key makes a model a view, and that slip must not cost the table's rows. */
@@ -111,11 +122,15 @@ history_check_rebuild(const RunPlan *plan)
 {
 	const ModelOptions *options = plan->options;
 	bool is_asked_for = plan->request->full_refresh;
-	bool stops_accumulating =
-		was_built_as(plan, MATERIALIZED_INCREMENTAL) && plan->model->progress.tracked_as == NULL &&
-		(options->materialized != MATERIALIZED_INCREMENTAL || options->track_changes);
-	bool rebuilds = is_asked_for || options->track_changes ||
-					(plan->mode != RUN_INCREMENTAL && OidIsValid(plan->model->target));
+	bool stops_accumulating = was_built_as(plan, MATERIALIZED_INCREMENTAL) &&
+							  plan->model->progress.tracked_as == NULL &&
+							  (options->materialized != MATERIALIZED_INCREMENTAL ||
+							   (options->track_changes && !options->is_snapshot));
+	bool rebuilds =
+		is_asked_for ||
+		(!options->is_snapshot && (options->track_changes || options->is_seed ||
+								   text_equal(plan->model->progress.holds, VERSIONS))) ||
+		(plan->mode != RUN_INCREMENTAL && OidIsValid(plan->model->target));
 
 	if (!options->allow_full_refresh && (is_asked_for || stops_accumulating))
 		ereport(

@@ -22,6 +22,9 @@ extern bool history_is_written(const RunPlan *plan);
 /* What to store as progress.holds, once a stream's model has run. */
 extern const char *history_describe(const RunPlan *plan);
 
+/* Sets progress.holds, if the model is a snapshot. */
+extern void history_note_snapshot(const RunPlan *plan, Progress *progress);
+
 /* Raises if the plan would replace rows that a history, or option full_refresh, protects. */
 extern void history_check_rebuild(const RunPlan *plan);
 

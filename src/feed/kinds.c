@@ -7,6 +7,7 @@
 #include "catalog/batches.h"
 #include "feed/consumers.h"
 #include "feed/following.h"
+#include "feed/history.h"
 #include "feed/kinds.h"
 #include "feed/slices.h"
 #include "feed/stream.h"
@@ -20,6 +21,8 @@
 const FeedRoutine *
 feed_choose(const ModelOptions *options, TemplateUse use, const RunRequest *request)
 {
+	if (options->is_seed)
+		return &seed_feed;
 	if (options->watermark != NULL)
 		return &watermark_feed;
 	if (options->strategy == STRATEGY_MICROBATCH)
@@ -28,8 +31,8 @@ feed_choose(const ModelOptions *options, TemplateUse use, const RunRequest *requ
 		return &stream_feed;
 	if (options->track_changes && !request->only_reads)
 		return &slices_feed;
-	if (use.is_incremental && options->materialized == MATERIALIZED_INCREMENTAL &&
-		!options->track_changes)
+	if (use.is_incremental && !options->is_snapshot &&
+		options->materialized == MATERIALIZED_INCREMENTAL && !options->track_changes)
 		return &branch_feed;
 	return &whole_feed;
 }
@@ -50,6 +53,7 @@ feed_prepare(const RunPlan *plan, Outcome *outcome)
 	}
 	outcome->has_changed_capture = consumers_join(outcome->consumers, false);
 	outcome->has_captured = true;
+	history_note_snapshot(plan, &outcome->model->progress);
 	if (plan->mode != RUN_INCREMENTAL)
 		catalog_delete_batches(plan->model->id, false);
 	following_store(plan);

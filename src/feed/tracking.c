@@ -83,6 +83,8 @@ describe_meaning(const RunPlan *plan, const StagePlan *stages, const Stability *
 	appendStringInfo(&text, UINT64_FORMAT " %u ", GetSystemIdentifier(), MyDatabaseId);
 	appendStringInfoString(&text, pg_get_querydef(copyObject(plan->select->query), false));
 	JsonbToCString(&text, &settings->root, (int) VARSIZE(settings));
+	if (plan->options->is_snapshot)
+		JsonbToCString(&text, &plan->model->config->root, (int) VARSIZE(plan->model->config));
 	for (int i = 0; i < plan->job.layout->columns->natts; i++)
 		appendStringInfo(&text, "\n%s",
 						 sql_column_type(TupleDescAttr(plan->job.layout->columns, i)));
@@ -103,14 +105,19 @@ describe_meaning(const RunPlan *plan, const StagePlan *stages, const Stability *
 	return text.data;
 }
 
-/* The target must hold a column as the query gives it, for its slices to be the same. */
+/*
+ * The target must hold a column as the query gives it, for its slices to be the same.  A snapshot's
+ * may be stale, except for the key.
+ */
 static List *
-converted_columns(const RowLayout *layout)
+unusable_columns(const WriteJob *job)
 {
+	const RowLayout *layout = job->layout;
 	List *columns = NIL;
 
 	for (int i = 0; i < layout->columns->natts; i++)
-		if (layout_type_differs(layout, i) || layout_needs_cast(layout, i))
+		if (layout_type_differs(layout, i) || layout_needs_cast(layout, i) ||
+			(job->versions != NULL && !list_member_int(job->policy.key, i)))
 			columns = lappend_int(columns, i);
 	return columns;
 }
@@ -188,7 +195,7 @@ tracking_plan(const RunPlan *plan, Feed *feed, WriteJob *job)
 		return tracking;
 
 	keep_to_logged_columns(plan, stages, stored);
-	cutting_finish(stages, converted_columns(job->layout), stamps != NIL);
+	cutting_finish(stages, unusable_columns(job), stamps != NIL);
 	tracking->stages = stages;
 	tracking->meaning = describe_meaning(plan, stages, &stability);
 	want_indexes(job, stages);

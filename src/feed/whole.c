@@ -50,6 +50,7 @@ whole_plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
 	/* Only a model that says so means to append the same rows again. */
 	job->policy.refuses_held_rows =
 		job->policy.scope == SCOPE_NOTHING && feed->reads_everything &&
+		!plan->feed_routine->recomputes &&
 		(options->infers_strategy ||
 		 text_list_contains(options->defaulted, "incremental_strategy"));
 }
@@ -134,6 +135,16 @@ whole_read(Reading *reading, bool parallel, RowCallback sink, void *sink_state)
 
 const FeedRoutine whole_feed = {
 	.size = sizeof(Feed),
+	.analyze = analyze,
+	.plan_writing = whole_plan_writing,
+	.select = whole_select,
+	.explain = whole_explain,
+	.read = whole_read,
+};
+
+const FeedRoutine seed_feed = {
+	.size = sizeof(Feed),
+	.recomputes = true,
 	.analyze = analyze,
 	.plan_writing = whole_plan_writing,
 	.select = whole_select,

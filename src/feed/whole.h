@@ -11,6 +11,9 @@
 
 extern const FeedRoutine whole_feed;
 
+/* The same, but only the difference is written. */
+extern const FeedRoutine seed_feed;
+
 /* Its routines, which the other feeds build on.  They honour the Feed's filter. */
 extern void whole_plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job);
 extern Select *whole_select(const RunPlan *plan);

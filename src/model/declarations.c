@@ -26,6 +26,7 @@ static const Choice test_kinds[] = {
 	{"not_null", TEST_NOT_NULL},
 	{"accepted_values", TEST_ACCEPTED_VALUES},
 	{"relationships", TEST_RELATIONSHIPS},
+	{"query", TEST_QUERY},
 	{"expression_is_true", TEST_EXPRESSION},
 	{"dbt_utils.expression_is_true", TEST_EXPRESSION},
 	{NULL},
@@ -152,6 +153,24 @@ read_accepted_values(Entries *entries)
 	return values;
 }
 
+static const char *
+take_sql(Entries *entries, const char *key, const char *otherwise)
+{
+	const TemplateValue *value = take(entries, key);
+
+	return value != NULL ? template_value_text(value) : otherwise;
+}
+
+static void
+read_query(DataTest *test, Entries *entries)
+{
+	test->query = option_read_text(require(entries, "sql"), "sql");
+	test->limit = take_sql(entries, "limit", "ALL");
+	test->fail_calc = take_sql(entries, "fail_calc", "pg_catalog.count(*)");
+	test->warn_if = take_sql(entries, "warn_if", "!= 0");
+	test->error_if = take_sql(entries, "error_if", "!= 0");
+}
+
 /* 'not_null', {'not_null': {...}} or {'test_name': 'not_null', ...}.  NULL if it is not enabled. */
 static DataTest *
 read_test(const TemplateValue *value, const char *column)
@@ -180,7 +199,9 @@ read_test(const TemplateValue *value, const char *column)
 	enabled = take(&entries, "enabled");
 
 	test->column = column;
-	if (column == NULL)
+	if (test->kind == TEST_QUERY)
+		read_query(test, &entries);
+	else if (column == NULL)
 	{
 		const TemplateValue *name = test->kind == TEST_EXPRESSION
 										? take(&entries, "column_name")

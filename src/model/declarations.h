@@ -14,6 +14,7 @@ typedef enum TestKind
 	TEST_ACCEPTED_VALUES,
 	TEST_RELATIONSHIPS,
 	TEST_EXPRESSION,
+	TEST_QUERY,
 } TestKind;
 
 typedef struct DataTest
@@ -21,7 +22,7 @@ typedef struct DataTest
 	TestKind kind;
 	const char *kind_name;
 	const char *name;	/* NULL unless given */
-	const char *column; /* NULL only for an expression */
+	const char *column; /* NULL only for an expression or a query */
 	bool only_warns;
 	const char *where;
 
@@ -29,6 +30,13 @@ typedef struct DataTest
 	const char *to;
 	const char *field;
 	const char *expression;
+
+	/* A template for a SELECT of the failures; the rest is SQL, as dbt takes it. */
+	const char *query;
+	const char *limit;
+	const char *fail_calc;
+	const char *warn_if;
+	const char *error_if;
 } DataTest;
 
 typedef enum ConstraintKind

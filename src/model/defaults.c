@@ -16,16 +16,18 @@ struct Defaults
 {
 	const char *schema; /* the one in the model's name */
 	TemplateValue *arguments;
-	List *stored; /* StoredDefaults */
+	List *stored;				  /* StoredDefaults */
+	const Deployment *deployment; /* whose options and vars then stand in for the owner's */
 };
 
 Defaults *
-defaults_load(const Model *model)
+defaults_load(const Model *model, const Deployment *deployment)
 {
 	Defaults *defaults = palloc(sizeof(Defaults));
 
-	*defaults = (Defaults){model->schema, json_to_dict(model->arguments, "config"),
-						   catalog_load_defaults(model->owner)};
+	*defaults =
+		(Defaults){model->schema, json_to_dict(model->arguments, "config"),
+				   deployment == NULL ? catalog_load_defaults(model->owner) : NIL, deployment};
 	return defaults;
 }
 
@@ -77,6 +79,9 @@ defaults_vars(const Defaults *defaults, const TemplateValue *configured, Jsonb *
 	TemplateValue *vars = template_dict();
 	ListCell *cell;
 
+	if (defaults->deployment != NULL)
+		dict_update(vars, dict_part(dict_part(defaults->deployment->project, "vars"),
+									defaults->deployment->package));
 	foreach(cell, list_concat(default_layers(defaults, own), own))
 	{
 		const TemplateValue *layer = dict_get(lfirst(cell), "vars");
@@ -95,6 +100,15 @@ defaults_resolve(const Defaults *defaults, const TemplateValue *configured, Temp
 	TemplateValue *inherited = template_dict();
 	ListCell *cell;
 
+	if (defaults->deployment != NULL)
+	{
+		TemplateValue *sum = template_copy(dict_part(defaults->deployment->node, NODE_OWN));
+
+		foreach(cell, own)
+			dict_update(sum, layers_add_up(sum, lfirst(cell)));
+		own = list_make1(sum);
+		inherited = template_copy(dict_part(defaults->deployment->node, NODE_INHERITED));
+	}
 	foreach(cell, default_layers(defaults, own))
 		dict_update(inherited, layers_add_up(inherited, lfirst(cell)));
 	return options_resolve(layers_add_up(inherited, flatten(own)), inherited, use);

@@ -8,11 +8,12 @@
 #define INCMODEL_MODEL_DEFAULTS_H
 
 #include "catalog/models.h"
+#include "model/deployment.h"
 #include "model/options.h"
 
 typedef struct Defaults Defaults;
 
-extern Defaults *defaults_load(const Model *model);
+extern Defaults *defaults_load(const Model *model, const Deployment *deployment);
 
 /*
  * "configured" is NULL while it is not known yet.  Those "given" to the call override all others.

@@ -12,6 +12,7 @@
 
 #include "base/list.h"
 #include "model/json.h"
+#include "model/option_values.h"
 
 static TemplateValue *container_to_value(JsonbContainer *container);
 
@@ -113,23 +114,28 @@ append_json(StringInfo json, const TemplateValue *value)
 		escape_json(json, template_value_text(value));
 }
 
-Jsonb *
-json_from_dict(const TemplateValue *dict)
+char *
+json_text_of(const TemplateValue *value)
 {
 	StringInfoData json;
 
 	initStringInfo(&json);
-	append_json(&json, dict);
-	return DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(json.data)));
+	append_json(&json, value);
+	return json.data;
+}
+
+Jsonb *
+json_from_dict(const TemplateValue *dict)
+{
+	return DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(json_text_of(dict))));
 }
 
 TemplateValue *
 dict_get(const TemplateValue *dict, const char *key)
 {
-	foreach_ptr(const TemplateValue, candidate, dict->keys)
-		if (candidate->kind == TEMPLATE_STRING && strcmp(candidate->string, key) == 0)
-			return list_nth(dict->items, foreach_current_index(candidate));
-	return NULL;
+	return dict->keys != NIL
+			   ? template_get(dict, &(TemplateValue){.kind = TEMPLATE_STRING, .string = key})
+			   : NULL;
 }
 
 void
@@ -146,4 +152,52 @@ dict_update(TemplateValue *dict, const TemplateValue *other)
 
 	forboth(key, other->keys, item, other->items)
 		template_set(dict, lfirst(key), lfirst(item));
+}
+
+TemplateValue *
+dict_take(TemplateValue *dict, const char *key)
+{
+	return template_remove(dict, template_string(key));
+}
+
+const char *
+dict_text(const TemplateValue *dict, const char *key)
+{
+	const TemplateValue *value = dict_get(dict, key);
+
+	return value != NULL && value->kind != TEMPLATE_NONE ? template_value_text(value) : NULL;
+}
+
+TemplateValue *
+dict_part(const TemplateValue *dict, const char *key)
+{
+	TemplateValue *value = dict_get(dict, key);
+
+	return value != NULL && value->kind == TEMPLATE_DICT ? value : template_dict();
+}
+
+List *
+dict_items(const TemplateValue *dict, const char *key)
+{
+	TemplateValue *value = dict_get(dict, key);
+
+	return value == NULL || value->kind == TEMPLATE_NONE ? NIL
+		   : template_has_items(value)					 ? value->items
+														 : list_make1(value);
+}
+
+bool
+dict_flag(const TemplateValue *dict, const char *key, bool otherwise)
+{
+	return dict_text(dict, key) != NULL ? option_read_bool(dict_get(dict, key), key) : otherwise;
+}
+
+/* A list prints its items as they would be written. */
+char *
+dict_literal(const TemplateValue *value)
+{
+	const char *list =
+		template_value_text(template_list(list_make1(unconstify(TemplateValue *, value))));
+
+	return pnstrdup(list + 1, strlen(list) - 2);
 }

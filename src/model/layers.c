@@ -108,13 +108,26 @@ add_grants(const TemplateValue *earlier, TemplateValue *later)
 	return grants;
 }
 
+static TemplateValue *
+add_entries(const TemplateValue *earlier, TemplateValue *later)
+{
+	TemplateValue *sum = template_dict();
+
+	if (earlier->kind != TEMPLATE_DICT || later->kind != TEMPLATE_DICT)
+		return later;
+	dict_update(sum, earlier);
+	dict_update(sum, later);
+	return sum;
+}
+
 static const struct
 {
 	const char *option;
 	Adder add;
 } additive[] = {
-	{"columns", add_column_tests}, {"grants", add_grants}, {"post_hook", add_lists},
-	{"pre_hook", add_lists},	   {"tags", add_lists},	   {"tests", add_lists},
+	{"columns", add_column_tests}, {"grants", add_grants},	 {"column_types", add_entries},
+	{"meta", add_entries},		   {"post_hook", add_lists}, {"pre_hook", add_lists},
+	{"tags", add_lists},		   {"tests", add_lists},
 };
 
 TemplateValue *

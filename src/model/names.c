@@ -212,3 +212,12 @@ names_find_referenced(const char *name, const List *earlier)
 		model = names_find_spelled(name);
 	return model;
 }
+
+Model *
+names_find_exactly(ModelName name)
+{
+	foreach_ptr(Model, model, catalog_find_models(name.name))
+		if (text_equal(model->schema, name.schema))
+			return model;
+	return NULL;
+}

@@ -40,4 +40,7 @@ extern ModelName names_wanted(const Model *model, const ModelOptions *options);
 
 extern bool names_equal(ModelName left, ModelName right);
 
+/* Only by the schema in its own name, and not by where its target is. */
+extern Model *names_find_exactly(ModelName name);
+
 #endif

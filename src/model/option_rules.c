@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "model/json.h"
 #include "model/option_rules.h"
+#include "model/snapshot.h"
 
 #define MAX_LOOKBACK_DIGITS 6
 
@@ -154,6 +155,7 @@ check_tracking(const ModelOptions *options, TemplateUse use, List **found)
 		const char *name;
 		bool is_given;
 	} filters[] = {
+		{"materialized", options->is_seed},
 		{"watermark", options->watermark != NULL},
 		{"as_loaded", options->as_loaded},
 		{"latest_by", options->latest_by != NULL},
@@ -187,7 +189,7 @@ check_tracking(const ModelOptions *options, TemplateUse use, List **found)
 static void
 check_stream(const ModelOptions *options, List **found)
 {
-	if (options->materialized != MATERIALIZED_INCREMENTAL)
+	if (options->materialized != MATERIALIZED_INCREMENTAL || options->is_snapshot)
 		rules_contradict(found, "materialized", "only an incremental model can call stream()",
 						 "Remove option materialized.");
 	if (options->track_changes || options->watermark != NULL ||
@@ -213,6 +215,12 @@ rules_check(const ModelOptions *options, TemplateUse use)
 		check_tracking(options, use, &found);
 	if (use.stream)
 		check_stream(options, &found);
+	if (options->is_snapshot)
+		snapshot_check_options(options, &found);
+	else if (options->strategy == STRATEGY_TIMESTAMP || options->strategy == STRATEGY_CHECK)
+		rules_contradict(&found, "incremental_strategy materialized",
+						 "only a snapshot can have strategy timestamp or check",
+						 "Set materialized='snapshot'.");
 	check_consistency(options, use, &found);
 	check_grouping(options, &found);
 	check_storage(options, &found);
@@ -240,6 +248,23 @@ rules_give_way(const List *contradictions, List *defaulted)
 			errhint("%s", first->hint));
 }
 
+/* Such a contradiction names the option first, and then the kind of model that it does not suit. */
+const char *
+rules_find_needless(const List *contradictions, const char **why)
+{
+	foreach_ptr(const Contradiction, contradiction, contradictions)
+	{
+		const char *kind = strrchr(contradiction->culprits, ' ');
+
+		*why = contradiction->message;
+		if (text_equal(contradiction->culprits, "materialized track_changes"))
+			return "track_changes";
+		if (text_equal(kind, " materialized") || text_equal(kind, " incremental_strategy"))
+			return pnstrdup(contradiction->culprits, strcspn(contradiction->culprits, " "));
+	}
+	return NULL;
+}
+
 void
 rules_report_doubts(const ModelOptions *options, TemplateUse use, const char *model)
 {
@@ -258,7 +283,7 @@ rules_report_doubts(const ModelOptions *options, TemplateUse use, const char *mo
 				errhint("To keep one row per key, use strategy merge."));
 
 	if (options->strategy == STRATEGY_APPEND && options->watermark == NULL && !use.is_incremental &&
-		!use.own_target && !use.stream && !options->track_changes)
+		!use.own_target && !use.stream && !options->track_changes && !options->is_seed)
 		ereport(WARNING,
 				errmsg("model \"%s\": nothing filters the rows, so every run appends all of them",
 					   model),

@@ -20,4 +20,7 @@ extern List *rules_give_way(const List *contradictions, List *defaulted);
 /* Tells the user about options that are legal but probably not what was meant. */
 extern void rules_report_doubts(const ModelOptions *options, TemplateUse use, const char *model);
 
+/* An option that merely does not apply, and so can be left out; or NULL.  Sets *why. */
+extern const char *rules_find_needless(const List *contradictions, const char **why);
+
 #endif

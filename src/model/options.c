@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "model/json.h"
+#include "model/key_expression.h"
 #include "model/layers.h"
 #include "model/option_rules.h"
 #include "model/option_values.h"
@@ -32,6 +33,7 @@ typedef enum OptionKind
 	OPTION_LOOKBACK,
 	OPTION_PERIOD,
 	OPTION_VARS,
+	OPTION_DICT,
 	OPTION_HOOKS,
 	OPTION_INDEXES,
 	OPTION_GRANTS,
@@ -46,6 +48,8 @@ typedef enum OptionKind
 #define FOR_MICROBATCH (1 << STRATEGY_MICROBATCH)
 #define FOR_WATERMARK (FOR_KEYED | FOR_OVERWRITE | (1 << STRATEGY_APPEND))
 #define FOR_INCREMENTAL (FOR_WATERMARK | FOR_MICROBATCH)
+#define FOR_CHECK (1 << STRATEGY_CHECK)
+#define FOR_SNAPSHOT (FOR_CHECK | (1 << STRATEGY_TIMESTAMP))
 
 typedef struct OptionSpec
 {
@@ -63,6 +67,8 @@ static const Choice materializations[] = {
 	{"table", MATERIALIZED_TABLE},
 	{"view", MATERIALIZED_VIEW},
 	{"ephemeral", MATERIALIZED_EPHEMERAL},
+	{"seed", MATERIALIZED_SEED},
+	{"snapshot", MATERIALIZED_SNAPSHOT},
 	{"materialized_view", CHOICE_NOT_SUPPORTED},
 	{NULL},
 };
@@ -73,6 +79,16 @@ static const Choice strategies[] = {
 	{"delete+insert", STRATEGY_DELETE_INSERT},
 	{"insert_overwrite", STRATEGY_INSERT_OVERWRITE},
 	{"microbatch", STRATEGY_MICROBATCH},
+	{"timestamp", STRATEGY_TIMESTAMP},
+	{"check", STRATEGY_CHECK},
+	{"default", STRATEGY_NONE},
+	{NULL},
+};
+
+static const Choice deletion_modes[] = {
+	{"ignore", HARD_DELETES_IGNORE},
+	{"invalidate", HARD_DELETES_INVALIDATE},
+	{"new_record", HARD_DELETES_NEW_RECORD},
 	{NULL},
 };
 
@@ -97,8 +113,8 @@ static const Choice query_change_modes[] = {
 
 static const OptionSpec option_specs[] = {
 	{"materialized", OPTION_CHOICE, 0, FIELD(materialized), materializations},
-	{"incremental_strategy", OPTION_CHOICE, FOR_INCREMENTAL, FIELD(strategy), strategies,
-	 "strategy"},
+	{"incremental_strategy", OPTION_CHOICE, FOR_INCREMENTAL | FOR_SNAPSHOT, FIELD(strategy),
+	 strategies, "strategy"},
 	{"unique_key", OPTION_COLUMNS, 0, FIELD(unique_key)},
 	{"watermark", OPTION_COLUMN, FOR_WATERMARK, FIELD(watermark)},
 	{"lookback", OPTION_LOOKBACK, FOR_INCREMENTAL, FIELD(lookback)},
@@ -129,6 +145,17 @@ static const OptionSpec option_specs[] = {
 	{"tests", OPTION_DECLARATION, .alias = "data_tests", .declare = declarations_read_tests},
 	{"alias", OPTION_NAME, 0, FIELD(alias)},
 	{"schema", OPTION_NAME, 0, FIELD(schema)},
+	{"target_schema", OPTION_NAME, FOR_SNAPSHOT, FIELD(schema)},
+	{"updated_at", OPTION_TEXT, FOR_SNAPSHOT, FIELD(snapshot.updated_at)},
+	{"check_cols", OPTION_COLUMNS, FOR_CHECK, FIELD(snapshot.check_cols)},
+	{"hard_deletes", OPTION_CHOICE, FOR_SNAPSHOT, FIELD(snapshot.hard_deletes), deletion_modes},
+	{"invalidate_hard_deletes", OPTION_BOOL, FOR_SNAPSHOT, FIELD(snapshot.invalidates)},
+	{"dbt_valid_to_current", OPTION_TEXT, FOR_SNAPSHOT, FIELD(snapshot.valid_to_current)},
+	{"snapshot_meta_column_names", OPTION_DICT, FOR_SNAPSHOT, FIELD(snapshot.column_names)},
+	{"column_types", OPTION_DICT, 0, FIELD(seed.column_types)},
+	{"delimiter", OPTION_TEXT, 0, FIELD(seed.delimiter)},
+	{"quote_columns", OPTION_BOOL, 0, FIELD(seed.quotes_columns)},
+	{"persist_docs", OPTION_DICT, 0, FIELD(persist_docs)},
 	{"enabled", OPTION_BOOL, 0, FIELD(enabled)},
 	{"tags", OPTION_TEXTS, 0, FIELD(tags)},
 	{"unlogged", OPTION_BOOL, 0, FIELD(unlogged)},
@@ -142,6 +169,7 @@ static const OptionSpec option_specs[] = {
 	{"post_hook", OPTION_HOOKS, 0, FIELD(post_hooks), NULL, "post-hook"},
 
 	{"distributed_by", OPTION_FOREIGN},
+	{"target_database", OPTION_FOREIGN},
 	{"partitioned_by", OPTION_FOREIGN},
 	{NULL},
 };
@@ -214,6 +242,13 @@ options_overlay(TemplateValue *config, const TemplateValue *layer)
 		dict_set(seen, name, lfirst(item));
 		dict_set(config, name, lfirst(item));
 	}
+
+	/* dbt objects to options that it does not know, except there. */
+	if (dict_part(dict_part(seen, "meta"), "incmodel")->keys != NIL)
+	{
+		check_stack_depth();
+		options_overlay(config, dict_part(dict_part(seen, "meta"), "incmodel"));
+	}
 }
 
 void
@@ -250,7 +285,7 @@ read_option(ModelOptions *options, const OptionSpec *spec, const TemplateValue *
 			return *(List **) field != NIL;
 		case OPTION_CHOICE:
 			*(int *) field = option_read_choice(value, spec->name, spec->choices);
-			break;
+			return *(int *) field != 0;
 		case OPTION_LIST:
 			*(List **) field = option_read_list(value, spec->name);
 			return *(List **) field != NIL;
@@ -277,6 +312,9 @@ read_option(ModelOptions *options, const OptionSpec *spec, const TemplateValue *
 		case OPTION_PERIOD:
 			*(const char **) field = option_read_period(value, spec->name);
 			break;
+		case OPTION_DICT:
+			*(const TemplateValue **) field = option_read_dict(value, spec->name);
+			return value->keys != NIL;
 		case OPTION_VARS:
 			(void) option_read_dict(value, spec->name);
 			break;
@@ -304,6 +342,13 @@ is_own(const ModelOptions *options, const char *name)
 	return !text_list_contains(options->defaulted, name);
 }
 
+/* dbt has no latest_by, so a model with it does not mean dbt's default strategy. */
+static bool
+needs_merge(const ModelOptions *options)
+{
+	return options->latest_by != NULL;
+}
+
 /* A default key or strategy says how to be incremental, not whether. */
 static void
 infer_kind(ModelOptions *options, TemplateUse use)
@@ -324,6 +369,15 @@ infer_kind(ModelOptions *options, TemplateUse use)
 		if (dict_get(options->config, "refresh_interval") != NULL)
 			dict_set(options->config, "refresh_interval", template_none());
 	}
+	options->is_seed = options->materialized == MATERIALIZED_SEED;
+	options->is_snapshot = options->materialized == MATERIALIZED_SNAPSHOT;
+	if (options->is_seed || options->is_snapshot)
+		options->materialized = MATERIALIZED_INCREMENTAL;
+	if (options->is_seed)
+		options->strategy = STRATEGY_APPEND;
+	if (options->is_snapshot && options->on_schema_change == ON_SCHEMA_CHANGE_DEFAULT)
+		options->on_schema_change = ON_SCHEMA_CHANGE_APPEND;
+
 	/* A tracked table is built as any other tracked model, except that it has no key. */
 	options->is_tracked_table =
 		options->materialized == MATERIALIZED_TABLE && options->track_changes;
@@ -337,11 +391,13 @@ infer_kind(ModelOptions *options, TemplateUse use)
 	options->as_loaded |= use.batch && options->strategy == STRATEGY_MICROBATCH;
 	options->infers_strategy = options->strategy == STRATEGY_NONE;
 	if (options->materialized == MATERIALIZED_INCREMENTAL && options->strategy == STRATEGY_NONE)
-		options->strategy = options->unique_key != NIL ? STRATEGY_MERGE : STRATEGY_APPEND;
+		options->strategy = options->unique_key == NIL				   ? STRATEGY_APPEND
+							: use.is_deployed && !needs_merge(options) ? STRATEGY_DELETE_INSERT
+																	   : STRATEGY_MERGE;
 
 	/* The target is to equal the query, in its columns too. */
-	if (options->track_changes && options->allow_full_refresh &&
-		dict_get(options->config, "on_schema_change") == NULL)
+	if (((options->track_changes && !options->is_snapshot) || options->is_seed) &&
+		options->allow_full_refresh && dict_get(options->config, "on_schema_change") == NULL)
 		options->on_schema_change = ON_SCHEMA_CHANGE_FULL_REFRESH;
 }
 
@@ -382,6 +438,7 @@ read_options(TemplateValue *config, List *defaulted, List **given)
 							  .enabled = true,
 							  .concurrent_batches = true,
 							  .max_shrink = -1,
+							  .seed = {.delimiter = ",", .quotes_columns = true},
 							  .config = config,
 							  .defaulted = defaulted};
 	*given = NIL;
@@ -421,11 +478,13 @@ store_in_one_spelling(const ModelOptions *options)
 	dict_set(config, "materialized",
 			 template_string(options_materialization_name(
 				 options->is_ephemeral		 ? MATERIALIZED_EPHEMERAL
+				 : options->is_seed			 ? MATERIALIZED_SEED
+				 : options->is_snapshot		 ? MATERIALIZED_SNAPSHOT
 				 : options->is_tracked_table ? MATERIALIZED_TABLE
 											 : options->materialized)));
-	if (options->strategy != STRATEGY_NONE)
+	if (options->strategy != STRATEGY_NONE && !options->is_seed)
 		dict_set(config, "incremental_strategy",
-				 template_string(options->track_changes
+				 template_string(options->track_changes && !options->is_snapshot
 									 ? TRACKED_STRATEGY
 									 : options_strategy_name(options->strategy)));
 	if (options->event_time != NULL)
@@ -447,7 +506,8 @@ refuse_full_refresh_true(const ModelOptions *options)
 	const TemplateValue *given = dict_get(options->config, "full_refresh");
 
 	if (given != NULL && given->kind != TEMPLATE_NONE && options->allow_full_refresh &&
-		options->materialized == MATERIALIZED_INCREMENTAL && !options->track_changes)
+		options->materialized == MATERIALIZED_INCREMENTAL && !options->track_changes &&
+		!options->is_seed)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg(
@@ -457,9 +517,52 @@ refuse_full_refresh_true(const ModelOptions *options)
 				"every run, set materialized='table'."));
 }
 
-ModelOptions *
-options_resolve(const TemplateValue *own, const TemplateValue *defaults, TemplateUse use)
+static bool
+is_set_to(const TemplateValue *config, const char *name, const char *text)
 {
+	const TemplateValue *value = dict_get(config, name);
+
+	return value != NULL && pg_strcasecmp(template_value_text(value), text) == 0;
+}
+
+/* Rewrites what a dbt project may say into what it means here. */
+static void
+translate_from_dbt(TemplateValue *config)
+{
+	const TemplateValue *key = dict_get(config, "unique_key");
+
+	if (is_set_to(config, "materialized", "materialized_view") ||
+		(is_set_to(config, "materialized", "incremental") &&
+		 is_set_to(config, "full_refresh", "true")))
+		dict_set(config, "materialized", template_string("table"));
+	if ((is_set_to(config, "incremental_strategy", "merge") ||
+		 is_set_to(config, "incremental_strategy", "delete+insert")) &&
+		(key == NULL || !template_is_true(key)))
+		dict_set(config, "incremental_strategy", template_string("append"));
+}
+
+static ModelOptions *
+read_in_context(TemplateValue *config, List *defaulted, TemplateUse use, List **given)
+{
+	TemplateValue *key = dict_get(config, "unique_key");
+	ModelOptions *options;
+
+	if (use.is_deployed)
+		translate_from_dbt(config);
+	if (key != NULL && (use.is_deployed || is_set_to(config, "materialized", "snapshot")))
+		dict_set(config, "unique_key", key_expression_expand(key));
+	options = read_options(config, defaulted, given);
+	if (key != dict_get(config, "unique_key"))
+		options->snapshot.key_expressions = option_read_texts(key, "unique_key");
+	infer_kind(options, use);
+	return options;
+}
+
+ModelOptions *
+options_resolve(const TemplateValue *all_own, const TemplateValue *defaults, TemplateUse use)
+{
+	TemplateValue *own = template_copy(unconstify(TemplateValue *, all_own));
+	List *passed_over = NIL;
 	List *defaulted = NIL;
 	ListCell *cell;
 
@@ -474,14 +577,16 @@ options_resolve(const TemplateValue *own, const TemplateValue *defaults, Templat
 	{
 		TemplateValue *config = template_dict();
 		ModelOptions *options;
+		const char *needless;
+		const char *why = NULL;
 		List *contradictions;
 		List *given;
 
 		foreach(cell, defaulted)
 			dict_set(config, lfirst(cell), dict_get(defaults, lfirst(cell)));
 		dict_update(config, own);
-		options = read_options(config, defaulted, &given);
-		infer_kind(options, use);
+		options = read_in_context(config, defaulted, use, &given);
+		options->passed_over = passed_over;
 
 		contradictions = rules_check(options, use);
 		foreach(cell, given)
@@ -492,7 +597,15 @@ options_resolve(const TemplateValue *own, const TemplateValue *defaults, Templat
 			store_in_one_spelling(options);
 			return options;
 		}
-		defaulted = rules_give_way(contradictions, defaulted);
+		needless = use.is_deployed ? rules_find_needless(contradictions, &why) : NULL;
+		if (needless == NULL || dict_get(own, needless) == NULL ||
+			dict_get(own, needless)->kind == TEMPLATE_NONE)
+			defaulted = rules_give_way(contradictions, defaulted);
+		else
+		{
+			dict_set(own, needless, template_none());
+			passed_over = lappend(passed_over, unconstify(char *, why));
+		}
 	}
 }
 
@@ -518,7 +631,7 @@ bool
 options_use_key(const ModelOptions *options)
 {
 	return options->unique_key != NIL &&
-		   ((FOR_KEYED | FOR_MICROBATCH) & (1 << options->strategy)) != 0;
+		   ((FOR_KEYED | FOR_MICROBATCH | FOR_SNAPSHOT) & (1 << options->strategy)) != 0;
 }
 
 List *

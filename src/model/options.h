@@ -15,7 +15,10 @@ typedef enum Materialization
 	MATERIALIZED_INCREMENTAL,
 	MATERIALIZED_TABLE,
 	MATERIALIZED_VIEW,
-	MATERIALIZED_EPHEMERAL, /* only while the options are read; see is_ephemeral */
+	/* These are only while the options are read; see is_ephemeral and the like. */
+	MATERIALIZED_EPHEMERAL,
+	MATERIALIZED_SEED,
+	MATERIALIZED_SNAPSHOT,
 } Materialization;
 
 typedef enum Strategy
@@ -26,6 +29,8 @@ typedef enum Strategy
 	STRATEGY_DELETE_INSERT,
 	STRATEGY_INSERT_OVERWRITE,
 	STRATEGY_MICROBATCH,
+	STRATEGY_TIMESTAMP, /* these two are a snapshot's */
+	STRATEGY_CHECK,
 } Strategy;
 
 /* What the status views show as a tracked model's strategy. */
@@ -49,11 +54,41 @@ typedef enum OnQueryChange
 	ON_QUERY_CHANGE_KEEP_ROWS,
 } OnQueryChange;
 
+typedef enum HardDeletes
+{
+	HARD_DELETES_UNSET,
+	HARD_DELETES_IGNORE,
+	HARD_DELETES_INVALIDATE,
+	HARD_DELETES_NEW_RECORD,
+} HardDeletes;
+
+typedef struct SnapshotOptions
+{
+	const char *updated_at; /* SQL */
+	List *check_cols;
+	HardDeletes hard_deletes;
+	bool invalidates;
+	const char *valid_to_current; /* SQL */
+	const TemplateValue *column_names;
+	List *key_expressions; /* if unique_key was given as such */
+} SnapshotOptions;
+
+typedef struct SeedOptions
+{
+	const TemplateValue *column_types;
+	const char *delimiter;
+	bool quotes_columns;
+} SeedOptions;
+
 /* An option that was not given is NULL, NIL or zero.  Lists hold char *. */
 typedef struct ModelOptions
 {
 	Materialization materialized;
 	bool is_ephemeral; /* a view that is inlined into its readers, and has no target */
+	bool is_seed;	   /* these two are built as incremental models */
+	bool is_snapshot;
+	SeedOptions seed;
+	SnapshotOptions snapshot;
 	Strategy strategy;
 	bool infers_strategy; /* neither the model nor a default names one */
 	List *unique_key;
@@ -99,8 +134,10 @@ typedef struct ModelOptions
 	List *post_hooks;
 
 	TemplateValue *config; /* all of the above by name, and the options that mean nothing here */
+	const TemplateValue *persist_docs;
 	List *unknown_names;
-	List *defaulted; /* the names of those that come from the owner's defaults */
+	List *passed_over; /* in a deployment, why each option that does not apply was left out */
+	List *defaulted;   /* the names of those that come from the owner's defaults */
 } ModelOptions;
 
 /* What the template does, as far as it bears on the options. */
@@ -110,7 +147,8 @@ typedef struct TemplateUse
 	bool watermark;
 	bool own_target;
 	bool stream;
-	bool batch; /* model.batch */
+	bool batch;		  /* model.batch */
+	bool is_deployed; /* it is part of a dbt project, where options mean what they do in dbt */
 } TemplateUse;
 
 /* Adds the entries of "layer" to the dict "config" under their proper names, overriding. */

@@ -116,6 +116,8 @@ settings_record(Model *model, const ModelOptions *options)
 	if (path == NULL)
 		path = dict_get(settings, "search_path")->string;
 	dict_set(settings, "search_path", template_string(stable_search_path(path, model->owner)));
+	if (model->node != NULL)
+		dict_set(settings, "deployed", template_bool(true));
 	model->settings = json_from_dict(settings);
 }
 

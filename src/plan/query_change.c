@@ -22,6 +22,7 @@
 #include "feed/run_values.h"
 #include "model/columns.h"
 #include "plan/query_change.h"
+#include "plan/strategy.h"
 #include "query/lineage.h"
 #include "query/logic.h"
 
@@ -323,7 +324,8 @@ query_change_plan(RunPlan *plan, Feed *feed)
 	Description description = describe(plan);
 	OnQueryChange option = plan->options->on_query_change;
 	bool is_same = only_varies(&description, plan->model->progress.logic_digest);
-	bool keeps_rows = plan->mode == RUN_INCREMENTAL && !plan->feed_routine->recomputes;
+	bool keeps_rows = plan->mode == RUN_INCREMENTAL && !plan->feed_routine->recomputes &&
+					  !strategy_of(plan->options)->keeps_versions;
 	const char *change = keeps_rows && !is_same ? find_change(plan, feed, &description) : NULL;
 
 	if (change != NULL && option == ON_QUERY_CHANGE_FULL_REFRESH)

@@ -9,8 +9,8 @@
 #include "model/settings.h"
 #include "plan/resolve.h"
 
-static Renderer *
-find_options(const Model *model)
+Renderer *
+resolve_options(const Model *model)
 {
 	RoleSwitch caller = model->settings != NULL ? settings_enter(model) : role_enter(model->owner);
 	Renderer *renderer = render_begin(model, (RenderRequest){.only_parses = true});
@@ -23,7 +23,7 @@ find_options(const Model *model)
 Renderer *
 resolve_definition(Model *model)
 {
-	Renderer *renderer = find_options(model);
+	Renderer *renderer = resolve_options(model);
 	ModelName wanted = names_wanted(model, renderer->options);
 
 	if (!OidIsValid(model->target) && !names_equal(wanted, names_of_target(model)))
@@ -32,7 +32,7 @@ resolve_definition(Model *model)
 		model->target_name = wanted.name;
 
 		/* An option may be computed from "this". */
-		renderer = find_options(model);
+		renderer = resolve_options(model);
 	}
 	settings_record(model, renderer->options);
 	model->config = json_from_dict(renderer->options->config);

@@ -16,4 +16,7 @@ extern Renderer *resolve_definition(Model *model);
 /* Are these the options that the model's config has? */
 extern bool resolve_is_current(const Model *model, const ModelOptions *options);
 
+/* A renderer that has found the model's options, and only parses.  It changes nothing. */
+extern Renderer *resolve_options(const Model *model);
+
 #endif

@@ -8,6 +8,7 @@
 #include "feed/selects.h"
 #include "plan/overwrite.h"
 #include "plan/strategy.h"
+#include "plan/versioning.h"
 
 List *
 strategy_predicates(const ModelOptions *options)
@@ -87,6 +88,8 @@ static const StrategyRoutine strategies[] = {
 	[STRATEGY_DELETE_INSERT] = {plan_by_key, .allows_duplicate_keys = true},
 	[STRATEGY_INSERT_OVERWRITE] = {overwrite_plan},
 	[STRATEGY_MICROBATCH] = {plan_by_window},
+	[STRATEGY_TIMESTAMP] = {versioning_plan, .keeps_versions = true},
+	[STRATEGY_CHECK] = {versioning_plan, .keeps_versions = true},
 };
 
 const StrategyRoutine *

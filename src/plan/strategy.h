@@ -13,6 +13,7 @@ typedef struct StrategyRoutine
 	void (*plan)(const RunPlan *plan, WriteJob *job);
 	bool merges;				/* a key's stored row is updated, so the target has each key once */
 	bool allows_duplicate_keys; /* among the candidates */
+	bool keeps_versions;		/* so a changed query changes no stored row */
 } StrategyRoutine;
 
 /* The model's own; for a table model, the one below. */

@@ -238,7 +238,8 @@ call_quote(const BoundCall *call)
 static TemplateValue *
 call_dispatch(const BoundCall *call)
 {
-	return macros_dispatch(call->pass, builtin_name(call, 0));
+	return macros_dispatch(call->pass, builtin_name(call, 0),
+						   builtin_is_given(call, 1) ? builtin_name(call, 1) : NULL);
 }
 
 static TemplateValue *

@@ -55,9 +55,19 @@ current_config(const RenderPass *pass)
 	const Renderer *renderer = pass->renderer;
 	TemplateValue *config;
 
+	if (pass->test_config != NULL)
+		return pass->test_config;
 	if (pass->config != NULL || renderer->options == NULL)
 	{
-		config = pass->config != NULL ? template_copy(pass->config) : template_dict();
+		config = template_dict();
+		if (renderer->deployment != NULL)
+		{
+			dict_update(config, dict_part(renderer->deployment->node, NODE_INHERITED));
+			dict_update(config, dict_part(renderer->deployment->node, NODE_OWN));
+		}
+		if (pass->config != NULL)
+			dict_update(config, pass->config);
+		config = template_copy(config);
 		dict_update(config, json_to_dict(renderer->model->arguments, "config"));
 		return config;
 	}
@@ -84,7 +94,20 @@ call_config_get(const BoundCall *call)
 			errhint("Set it with config()."));
 }
 
+static TemplateValue *
+call_config_meta_get(const BoundCall *call)
+{
+	TemplateValue *value =
+		dict_get(dict_part(current_config(call->pass), "meta"), builtin_name(call, 0));
+
+	return value != NULL				? value
+		   : call->arguments[1] != NULL ? call->arguments[1]
+										: call_config_get(call);
+}
+
 static const Builtin config_methods[] = {
+	{"meta_get", {"name", "default=none"}, call_config_meta_get},
+	{"meta_require", {"name"}, call_config_meta_get},
 	{"get", {"name", "default=none"}, call_config_get},
 	{"require", {"name"}, call_config_get},
 	{NULL},
@@ -136,12 +159,25 @@ input_object(const RenderPass *pass, Referent referent)
 	return relations_object(referent, true);
 }
 
-/* ref('package', 'model') is accepted: all of a database's models are one project. */
+/* Outside a deployment the package means nothing: all of a database's models are one project. */
 static TemplateValue *
 call_ref(const BoundCall *call)
 {
 	RenderPass *pass = call->pass;
+	Renderer *renderer = pass->renderer;
 	const char *name = builtin_name(call, call->arguments[1] != NULL ? 1 : 0);
+	const char *version = builtin_is_given(call, 2)	  ? builtin_text(call, 2)
+						  : builtin_is_given(call, 3) ? builtin_text(call, 3)
+													  : NULL;
+
+	if (renderer->deployment != NULL)
+		name = deployment_model_name(renderer->deployment,
+									 call->arguments[1] != NULL ? builtin_name(call, 0) : NULL,
+									 name, version);
+	else if (version != NULL)
+		name = psprintf("%s_v%s", name, version);
+	if (!text_list_contains(renderer->referenced_names, name))
+		renderer->referenced_names = lappend(renderer->referenced_names, pstrdup(name));
 
 	/* A loop would otherwise ask the catalog, and make an object, in every round. */
 	if (dict_get(pass->inputs, name) == NULL)
@@ -152,7 +188,8 @@ call_ref(const BoundCall *call)
 static TemplateValue *
 call_source(const BoundCall *call)
 {
-	return input_object(call->pass, relations_source(builtin_name(call, 0), builtin_name(call, 1)));
+	return input_object(call->pass, relations_source(call->pass->renderer, builtin_name(call, 0),
+													 builtin_name(call, 1)));
 }
 
 /* A bare name is looked up as by ref(). */
@@ -259,7 +296,9 @@ static TemplateValue *
 target_dict(RenderPass *pass)
 {
 	const Model *model = pass->renderer->model;
-	TemplateValue *name = dict_get(pass->renderer->vars, "target_name");
+	const Deployment *deployment = pass->renderer->deployment;
+	TemplateValue *name = deployment != NULL ? dict_get(deployment->project, "target")
+											 : dict_get(pass->renderer->vars, "target_name");
 	TemplateValue *target = template_dict();
 
 	dict_set(target, "name", name != NULL ? template_copy(name) : template_string("prod"));
@@ -315,10 +354,12 @@ model_object(RenderPass *pass)
 	TemplateValue *object = template_object(model->name);
 
 	dict_set(object, "name", template_string(model->name));
+	dict_set(object, "resource_type", template_string("model"));
+	if (pass->renderer->deployment != NULL)
+		dict_update(object, template_copy(pass->renderer->deployment->node));
 	dict_set(object, "alias", template_string(names_of_target(model).name));
 	dict_set(object, "schema", schema_value(pass));
 	dict_set(object, "database", database_value(pass));
-	dict_set(object, "resource_type", template_string("model"));
 	dict_set(object, "config", current_config(pass));
 	template_set_resolver(object, resolve_batch);
 	return object;
@@ -344,6 +385,55 @@ invocation_id_value(RenderPass *pass)
 		(uint16) high & 0xFFF, 0x8000 | (uint16) (low >> 50), (uint16) (low >> 32), (uint32) low));
 }
 
+static const Deployment *
+deployment_for(const RenderPass *pass, const char *name)
+{
+	if (pass->renderer->deployment == NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("\"%s\" is only known in a deployment", name),
+				errhint("Deploy the model with its project."));
+	return pass->renderer->deployment;
+}
+
+static TemplateValue *
+project_name_value(RenderPass *pass)
+{
+	return dict_get(deployment_for(pass, "project_name")->project, "name");
+}
+
+/* As in dbt, it is empty while the templates are only parsed. */
+static TemplateValue *
+graph_dict(RenderPass *pass)
+{
+	const Deployment *deployment = deployment_for(pass, "graph");
+
+	return pass_executes(pass) ? deployment_graph(deployment) : template_dict();
+}
+
+/* The release whose behaviour is followed. */
+static TemplateValue *
+dbt_version_value(RenderPass *pass)
+{
+	return template_string("1.11.0");
+}
+
+static TemplateValue *
+call_doc(const BoundCall *call)
+{
+	const char *name = call->arguments[1] != NULL
+						   ? psprintf("%s.%s", builtin_name(call, 0), builtin_name(call, 1))
+						   : builtin_name(call, 0);
+	const char *text =
+		call->pass->renderer->docs != NULL ? dict_text(call->pass->renderer->docs, name) : NULL;
+
+	if (text == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("there is no docs block \"%s\"", name),
+				errhint("Define it in a .md file, and use doc() only in a description."));
+	check_stack_depth();
+	return template_string(text_trim(pass_render(call->pass, text)));
+}
+
 static const struct
 {
 	const char *name;
@@ -353,7 +443,10 @@ static const struct
 	{"api", adapter_api},
 	{"config", config_object},
 	{"database", database_value},
+	{"dbt_version", dbt_version_value},
 	{"exceptions", helpers_exceptions},
+	{"graph", graph_dict},
+	{"project_name", project_name_value},
 	{"execute", execute_value},
 	{"flags", flags_object},
 	{"invocation_id", invocation_id_value},
@@ -367,9 +460,10 @@ static const struct
 };
 
 static const Builtin model_functions[] = {
+	{"doc", {"name", "name_in_package?"}, call_doc},
 	{"env_var", {"var", "default?"}, vars_env_var},
 	{"is_incremental", {NULL}, call_is_incremental},
-	{"ref", {"name", "name_in_package?"}, call_ref},
+	{"ref", {"name", "name_in_package?", "version=none", "v=none"}, call_ref},
 	{"should_full_refresh", {NULL}, call_should_full_refresh},
 	{"source", {"source_name", "table_name"}, call_source},
 	{"stream", {"relation"}, call_stream},
@@ -381,8 +475,8 @@ static const Builtin *const function_tables[] = {model_functions, query_function
 												 adapter_functions, helper_functions};
 
 /* These deserve a better message than "undefined". */
-static const char *const refused_names[] = {"builtins",			  "context", "fromyaml", "graph",
-											"selected_resources", "toyaml"};
+static const char *const refused_names[] = {"builtins", "context", "fromyaml", "selected_resources",
+											"toyaml"};
 
 TemplateValue *
 context_look_up(RenderPass *pass, const char *name)

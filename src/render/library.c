@@ -11,9 +11,12 @@
 #include "utils/varlena.h"
 
 #include "base/text.h"
+#include "catalog/deployments.h"
 #include "render/context.h"
 #include "render/dbt_macros.h"
 #include "render/library.h"
+#include "render/packages.h"
+#include "render/project_macros.h"
 
 static const char *const dispatch_prefixes[] = {"postgres__", "default__"};
 
@@ -23,11 +26,12 @@ static const char *const language_names[] = {"caller", "cycler",  "dict",	   "jo
 											 "self",   "varargs", "zip"};
 
 Library *
-library_create(Oid owner)
+library_create(Oid owner, const Deployment *deployment)
 {
 	Library *library = palloc(sizeof(Library));
 
 	*library = (Library){.owner = owner,
+						 .deployment = deployment,
 						 .called = template_dict(),
 						 .tested = template_dict(),
 						 .packages = template_dict()};
@@ -47,26 +51,60 @@ library_is_reserved(const char *name)
 static void
 load(Library *library)
 {
-	List *stored = catalog_load_macros(library->owner);
+	List *stored = library->deployment == NULL
+					   ? catalog_load_macros(library->owner)
+					   : catalog_load_deployed(library->deployment->schema, DEPLOYED_MACRO, NULL);
 	ListCell *cell;
 
 	library->macros = palloc0(sizeof(Macro) * list_length(stored));
 	foreach(cell, stored)
-		library->macros[library->count++].stored = *(StoredMacro *) lfirst(cell);
+	{
+		const Deployed *deployed = lfirst(cell);
+
+		library->macros[library->count++].stored =
+			library->deployment == NULL
+				? *(StoredMacro *) lfirst(cell)
+				: (StoredMacro){deployed->name, deployed->body, deployed->package};
+	}
 }
 
 static int
-compare_name(const void *name, const void *macro)
+compare_name(const void *key, const void *macro)
 {
-	return strcmp(name, ((const Macro *) macro)->stored.name);
+	const StoredMacro *wanted = key;
+	const StoredMacro *stored = &((const Macro *) macro)->stored;
+	int order = strcmp(wanted->name, stored->name);
+
+	return order != 0 || wanted->package == NULL ? order : strcmp(wanted->package, stored->package);
+}
+
+Macro *
+library_find_stored(Library *library, const char *package, const char *name)
+{
+	if (library->macros == NULL)
+		load(library);
+	return bsearch(&(StoredMacro){name, NULL, package}, library->macros, library->count,
+				   sizeof(Macro), compare_name);
 }
 
 static Macro *
 find_stored(Library *library, const char *name)
 {
-	if (library->macros == NULL)
-		load(library);
-	return bsearch(name, library->macros, library->count, sizeof(Macro), compare_name);
+	return library_find_stored(library, NULL, name);
+}
+
+const Builtin *
+library_find_builtin(const char *package, const char *name)
+{
+	const Builtin *builtin = NULL;
+
+	for (size_t i = 0; i < lengthof(dispatch_prefixes); i++)
+		if (strncmp(name, dispatch_prefixes[i], strlen(dispatch_prefixes[i])) == 0)
+			name += strlen(dispatch_prefixes[i]);
+	if (!library_is_builtin_package(package))
+		return NULL;
+	builtin = builtin_find(strcmp(package, "dbt") == 0 ? project_macros : dbt_utils_macros, name);
+	return builtin != NULL ? builtin : builtin_find(dbt_macros, name);
 }
 
 static Macro *
@@ -116,6 +154,8 @@ library_find(Library *library, const char *package, const char *name)
 {
 	Callee callee = {NULL};
 
+	if (library->deployment != NULL)
+		return packages_find(library, package, name);
 	if (text_equal(package, "dbt_utils"))
 		return find_in_dbt_utils(library, name);
 	if (text_equal(package, "dbt"))
@@ -128,9 +168,13 @@ library_find(Library *library, const char *package, const char *name)
 }
 
 Callee
-library_dispatch(Library *library, const char *name)
+library_dispatch(Library *library, const char *name, const char *namespace)
 {
-	Callee callee = {find_variant(library, name)};
+	Callee callee = {NULL};
+
+	if (library->deployment != NULL)
+		return packages_dispatch(library, name, namespace);
+	callee.macro = find_variant(library, name);
 
 	if (!callee_exists(callee))
 		callee.builtin = builtin_find(dbt_macros, name);

@@ -6,6 +6,7 @@
 #define INCMODEL_RENDER_LIBRARY_H
 
 #include "catalog/macros.h"
+#include "model/deployment.h"
 #include "render/builtin.h"
 
 typedef struct Macro
@@ -28,7 +29,8 @@ typedef struct Callee
 typedef struct Library
 {
 	Oid owner;
-	Macro *macros; /* by name; NULL until one is looked for */
+	const Deployment *deployment; /* whose macros then stand in for the owner's */
+	Macro *macros;				  /* by name; NULL until one is looked for */
 	int count;
 
 	/* What reach.c has found in the templates that it was given, and in the macros they reach. */
@@ -39,7 +41,11 @@ typedef struct Library
 	bool has_var_method;	 /* one of them says var.something */
 } Library;
 
-extern Library *library_create(Oid owner);
+extern Library *library_create(Oid owner, const Deployment *deployment);
+
+/* These two look in one place only, and return NULL if it is not there. */
+extern Macro *library_find_stored(Library *library, const char *package, const char *name);
+extern const Builtin *library_find_builtin(const char *package, const char *name);
 
 /* Has the name a meaning that no macro can take? */
 extern bool library_is_reserved(const char *name);
@@ -59,8 +65,8 @@ callee_exists(Callee callee)
 /* For package.name, or with no package, the bare name. */
 extern Callee library_find(Library *library, const char *package, const char *name);
 
-/* For adapter.dispatch(name). */
-extern Callee library_dispatch(Library *library, const char *name);
+/* For adapter.dispatch(name, namespace).  The latter may be NULL. */
+extern Callee library_dispatch(Library *library, const char *name, const char *namespace);
 
 /* The built-in name that this one is probably a slip for, or NULL. */
 extern const char *library_near_miss(const char *package, const char *name);

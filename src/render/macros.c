@@ -13,6 +13,7 @@
 #include "model/json.h"
 #include "render/context.h"
 #include "render/macros.h"
+#include "render/packages.h"
 #include "render/reach.h"
 
 /* dbt calls these itself, and many projects define them. */
@@ -92,6 +93,13 @@ report_missing(const RenderPass *pass, const char *spelling)
 {
 	Renderer *renderer = pass->renderer;
 
+	if (renderer->deployment != NULL)
+	{
+		renderer->has_guessed = false;
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("macro \"%s\" does not exist", spelling),
+				errhint("Correct its name, or install the package that has it."));
+	}
 	pass_note_guess(pass);
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 			errmsg("macro \"%s\" does not exist", spelling),
@@ -166,6 +174,7 @@ is_package(const Library *library, const char *name)
 	const TemplateValue *has_members = template_get(library->packages, template_string(name));
 
 	return library_is_builtin_package(name) ||
+		   (packages_has(library, name) && !is_among(library->called, name)) ||
 		   (has_members != NULL && (has_members->boolean || !is_among(library->tested, name)));
 }
 
@@ -197,9 +206,9 @@ macros_look_up(RenderPass *pass, const char *name)
 }
 
 TemplateValue *
-macros_dispatch(RenderPass *pass, const char *name)
+macros_dispatch(RenderPass *pass, const char *name, const char *namespace)
 {
-	Callee callee = library_dispatch(pass->renderer->library, name);
+	Callee callee = library_dispatch(pass->renderer->library, name, namespace);
 
 	if (!callee_exists(callee))
 		report_missing(pass, psprintf("default__%s", name));

@@ -14,7 +14,7 @@ extern void macros_register(const char *source);
 extern TemplateValue *macros_look_up(RenderPass *pass, const char *name);
 
 /* What adapter.dispatch(name) gives. */
-extern TemplateValue *macros_dispatch(RenderPass *pass, const char *name);
+extern TemplateValue *macros_dispatch(RenderPass *pass, const char *name, const char *namespace);
 
 /* Calls dbt.name() from another built-in macro.  A stored macro may have taken its place. */
 extern TemplateValue *macros_call_builtin(const BoundCall *from, const char *name, List *arguments);

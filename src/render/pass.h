@@ -22,7 +22,9 @@ typedef struct RenderPass
 	bool has_asked_if_incremental;
 	bool filters_inputs;
 	const char *watermark;
-	TemplateValue *config;	   /* where config() calls go; NULL once the options are known */
+	TemplateValue *config; /* where config() calls go; NULL once the options are known */
+	TemplateValue
+		*test_config; /* what stands in for the model's options while a test is rendered, or NULL */
 	TemplateValue *statements; /* a dict of what load_result() gives */
 	TemplateValue *inputs;	   /* a dict of what ref() has given */
 	TemplateValue *vars;	   /* its own copy, once one is asked for */

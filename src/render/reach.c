@@ -65,7 +65,7 @@ follow(Library *library, const Mention *mention)
 
 	if (strcmp(mention->name, "adapter") == 0 && text_equal(mention->attribute, "dispatch") &&
 		mention->argument != NULL)
-		return library_dispatch(library, mention->argument).macro;
+		return library_dispatch(library, mention->argument, mention->namespace).macro;
 	library->has_var_method |= strcmp(mention->name, "var") == 0 && mention->attribute != NULL;
 	if (name.name == NULL)
 		return NULL;

@@ -255,12 +255,48 @@ check_is_no_orphan(const Renderer *reader, Referent referent)
 				sql_relation_name(referent.relation)));
 }
 
+/* Only a run defers, so that the graph has no edge into the other deployment. */
+static Referent
+ref_in_deployment(const Renderer *reader, const char *name)
+{
+	const Deployment *deployment = reader->deployment;
+	const Model *model = names_find_exactly((ModelName){deployment->schema, name});
+	const Model *other =
+		dict_text(deployment->project, "defer_to") != NULL && !reader->request.only_parses
+			? names_find_exactly((ModelName){dict_text(deployment->project, "defer_to"), name})
+			: NULL;
+	Referent referent;
+
+	if (model == NULL && !reader->request.only_parses)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("the deployment has no model \"%s\"", name),
+				errhint("Correct the name, or deploy the project again."));
+	if (model == NULL)
+		return (Referent){{deployment->schema, name}};
+	referent = relations_of_model(model);
+
+	/* A run that has just made its target has yet to store that. */
+	if (!OidIsValid(referent.relation) && !model->is_ephemeral)
+		referent.relation =
+			get_relname_relid(referent.name.name, get_namespace_oid(referent.name.schema, true));
+	if (OidIsValid(referent.relation) || model->is_ephemeral || other == NULL ||
+		!OidIsValid(other->target))
+		return referent;
+	referent = relations_of_model(other);
+	referent.model_id = model->id;
+	return referent;
+}
+
 Referent
 relations_ref(const Renderer *reader, const char *name)
 {
-	const Model *model = names_find_referenced(name, reader->earlier_inputs);
+	const Model *model;
 	const char *dot = strchr(name, '.');
 	Referent found;
+
+	if (reader->deployment != NULL)
+		return ref_in_deployment(reader, name);
+	model = names_find_referenced(name, reader->earlier_inputs);
 
 	if (model != NULL &&
 		(access_owner(model) == GetUserId() || list_member_int(reader->earlier_inputs, model->id)))
@@ -302,8 +338,8 @@ registered_source(const char *source_name, const char *table_name)
 	return trusted;
 }
 
-Referent
-relations_source(const char *source_name, const char *table_name)
+static Referent
+source_of_owner(const char *source_name, const char *table_name)
 {
 	const Source *source = registered_source(source_name, table_name);
 	Referent referent;
@@ -315,6 +351,39 @@ relations_source(const char *source_name, const char *table_name)
 							  "incmodel_register_source");
 	referent = relations_find(names_parse(source->relation));
 	referent.event_time = source->event_time;
+	return referent;
+}
+
+Referent
+relations_source(Renderer *reader, const char *source_name, const char *table_name)
+{
+	const TemplateValue *deployed =
+		reader->deployment != NULL ? deployment_source(reader->deployment, source_name, table_name)
+								   : NULL;
+	ReferencedSource *source = palloc0(sizeof(ReferencedSource));
+	Referent referent = {{source_name, table_name}};
+
+	source->name = psprintf("%s.%s", source_name, table_name);
+	if (reader->deployment == NULL)
+		referent = source_of_owner(source_name, table_name);
+	else if (deployed != NULL)
+	{
+		referent = relations_find(
+			(ModelName){dict_text(deployed, "schema"), dict_text(deployed, "identifier")});
+		referent.event_time = dict_text(deployed, "event_time");
+		source->unique_id = dict_text(deployed, "unique_id");
+	}
+	else if (reader->request.only_parses)
+		reader->missing_source = source->name;
+	else
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("the deployment has no source %s", source->name),
+				errhint("Declare it under \"sources\" in a YAML file."));
+	source->relation = quote_qualified_identifier(referent.name.schema, referent.name.name);
+	foreach_ptr(const ReferencedSource, known, reader->referenced_sources)
+		if (strcmp(known->name, source->name) == 0)
+			return referent;
+	reader->referenced_sources = lappend(reader->referenced_sources, source);
 	return referent;
 }
 

@@ -23,7 +23,7 @@ typedef struct Referent
 
 extern Referent relations_of_model(const Model *model);
 extern Referent relations_ref(const Renderer *reader, const char *name);
-extern Referent relations_source(const char *source_name, const char *table_name);
+extern Referent relations_source(Renderer *reader, const char *source_name, const char *table_name);
 
 /* The same relation, as the target of a model if it is or will be one. */
 extern Referent relations_as_target(Referent referent);

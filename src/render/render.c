@@ -12,6 +12,9 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "model/json.h"
+#include "model/seed.h"
+#include "model/snapshot.h"
+#include "query/select.h"
 #include "render/context.h"
 #include "render/ephemeral.h"
 #include "render/macros.h"
@@ -22,9 +25,20 @@
 static TemplateValue *
 look_up(const char *name, void *pass)
 {
-	TemplateValue *value = context_look_up(pass, name);
+	const Renderer *renderer = ((RenderPass *) pass)->renderer;
+	TemplateValue *value =
+		renderer->more_names != NULL ? dict_get(renderer->more_names, name) : NULL;
+
+	if (value == NULL)
+		value = context_look_up(pass, name);
 
 	return value != NULL ? value : macros_look_up(pass, name);
+}
+
+static TemplateHost
+host_of(RenderPass *pass)
+{
+	return (TemplateHost){look_up, pass, pass->renderer->deployment != NULL};
 }
 
 static RenderPass
@@ -36,6 +50,17 @@ begin_pass(Renderer *renderer)
 						.watermark = "NULL",
 						.statements = template_dict(),
 						.inputs = template_dict()};
+}
+
+/* Its text is no template, so only an argument can say so. */
+static bool
+is_seed(const Model *model)
+{
+	const TemplateValue *materialized =
+		dict_get(json_to_dict(model->arguments, "config"), "materialized");
+
+	return materialized != NULL &&
+		   text_equal(materialized->string, options_materialization_name(MATERIALIZED_SEED));
 }
 
 Renderer *
@@ -50,24 +75,50 @@ render_begin(const Model *model, RenderRequest request)
 	renderer->request = request;
 	renderer->is_first_build = model->progress.built_as == NULL;
 	renderer->earlier_inputs = model->progress.inputs;
-	renderer->defaults = defaults_load(model);
+	renderer->deployment = deployment_of(model);
+	renderer->defaults = defaults_load(model, renderer->deployment);
 	renderer->vars = defaults_vars(renderer->defaults, NULL, request.vars);
-	renderer->parsed = template_parse(model->query);
+	renderer->parsed = template_parse(is_seed(model) ? "" : model->query);
 	renderer->queries = template_dict();
 	renderer->messages = template_dict();
 
-	renderer->library = library_create(model->owner);
+	renderer->library = library_create(model->owner, renderer->deployment);
 	reach = reach_template(renderer->library, renderer->parsed);
 	renderer->use = reach.use;
+	renderer->use.is_deployed = renderer->deployment != NULL;
 	renderer->configuring_names = reach.configuring_names;
 	return renderer;
+}
+
+Renderer *
+render_begin_in_package(const char *schema, const char *package, RenderRequest request)
+{
+	Model *model = palloc(sizeof(Model));
+	TemplateValue *node = template_dict();
+
+	dict_set(node, "package_name", template_string(package));
+	*model = (Model){.schema = schema,
+					 .name = package,
+					 .owner = GetUserId(),
+					 .target_schema = schema,
+					 .target_name = package,
+					 .query = "",
+					 .node = json_text_of(node),
+					 .progress = NO_PROGRESS};
+	return render_begin(model, request);
+}
+
+bool
+render_macro_is_built_in(Renderer *renderer, const char *name)
+{
+	return library_find(renderer->library, NULL, name).macro == NULL;
 }
 
 void
 render_check_names(Renderer *renderer)
 {
 	RenderPass pass = begin_pass(renderer);
-	TemplateHost host = {look_up, &pass};
+	TemplateHost host = host_of(&pass);
 
 	template_check_names(renderer->parsed, &host);
 	reach_report_missing(renderer->library, renderer->parsed, renderer->model->name);
@@ -77,11 +128,20 @@ static void
 collect_config(void *state)
 {
 	RenderPass *pass = state;
-	TemplateHost host = {look_up, pass};
+	TemplateHost host = host_of(pass);
 
 	pass->executes = false;
 	pass->config = template_dict();
 	template_evaluate_mentions(pass->renderer->parsed, &host, pass->renderer->configuring_names);
+}
+
+TemplateValue *
+render_config_calls(Renderer *renderer)
+{
+	RenderPass pass = begin_pass(renderer);
+
+	collect_config(&pass);
+	return pass.config;
 }
 
 void
@@ -132,13 +192,21 @@ render_options(Renderer *renderer)
 char *
 render_select(Renderer *renderer, bool is_incremental, const char *watermark)
 {
+	const ModelOptions *options = renderer->options;
+	char *sql;
 	RenderPass pass = begin_pass(renderer);
-	TemplateHost host = {look_up, &pass};
+	TemplateHost host = host_of(&pass);
 
 	pass.is_incremental = is_incremental;
 	pass.filters_inputs = renderer->is_microbatch;
 	pass.watermark = watermark;
-	return ephemeral_inline(renderer, template_render(renderer->parsed, &host));
+	if (options != NULL && options->is_seed)
+		return seed_select(renderer->model->query, &options->seed);
+	pass.is_incremental &= options == NULL || !options->is_snapshot;
+	sql = ephemeral_inline(renderer, template_render(renderer->parsed, &host));
+	return options != NULL && options->is_snapshot
+			   ? snapshot_select(select_check_syntax(sql), options)
+			   : sql;
 }
 
 Renderer *
@@ -149,7 +217,7 @@ render_apart_from_run(const Renderer *renderer, bool keeps_vars)
 	*copy = *renderer;
 	copy->request.invocation = (Invocation){0, 1};
 	copy->declared_inputs = copy->streamed_sources = copy->referenced_models = copy->ephemerals =
-		copy->inlined_definitions = NIL;
+		copy->inlined_definitions = copy->referenced_names = copy->referenced_sources = NIL;
 	copy->queries = template_copy(renderer->queries);
 	copy->query_results = list_copy(renderer->query_results);
 	copy->asks_database = false;
@@ -188,10 +256,33 @@ char *
 pass_render(RenderPass *pass, const char *source)
 {
 	Template *parsed = template_parse(source);
-	TemplateHost host = {look_up, pass};
+	TemplateHost host = host_of(pass);
 
 	(void) reach_template(pass->renderer->library, parsed);
 	return template_render(parsed, &host);
+}
+
+char *
+render_query(Renderer *renderer, const char *source, const char *where)
+{
+	RenderPass pass = begin_pass(renderer);
+	const Model *model = renderer->model;
+	Renderer apart = *renderer;
+
+	/* What a test reads is no input of the model, and may be that very model inlined. */
+	apart.referenced_models = apart.ephemerals = apart.inlined_definitions =
+		apart.referenced_names = apart.referenced_sources = NIL;
+	apart.model = &(Model){.schema = model->schema,
+						   .name = model->name,
+						   .owner = model->owner,
+						   .target_schema = model->target_schema,
+						   .target_name = model->target_name,
+						   .settings = model->settings};
+	pass.renderer = &apart;
+	pass.is_hook = true;
+	pass.test_config = template_dict();
+	dict_set(pass.test_config, "where", where != NULL ? template_string(where) : template_none());
+	return ephemeral_inline(&apart, pass_render(&pass, source));
 }
 
 char *
@@ -226,8 +317,8 @@ note_refs_in(Renderer *renderer, const Template *parsed)
 			note_model(renderer, relations_ref(renderer, llast(lfirst(cell))));
 	foreach(cell, template_literal_calls(parsed, "source"))
 		if (list_length(lfirst(cell)) == 2)
-			note_model(renderer, relations_as_target(relations_source(linitial(lfirst(cell)),
-																	  lsecond(lfirst(cell)))));
+			note_model(renderer, relations_as_target(relations_source(
+									 renderer, linitial(lfirst(cell)), lsecond(lfirst(cell)))));
 }
 
 void

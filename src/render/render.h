@@ -8,6 +8,7 @@
 #include "base/calendar.h"
 #include "catalog/models.h"
 #include "model/defaults.h"
+#include "model/deployment.h"
 #include "template/template.h"
 
 typedef struct DeclaredInput
@@ -16,6 +17,14 @@ typedef struct DeclaredInput
 	const char *event_time;
 	const char *with_query; /* for an ephemeral model, which has no relation */
 } DeclaredInput;
+
+/* What a source() has named. */
+typedef struct ReferencedSource
+{
+	const char *name;	   /* source.table */
+	const char *unique_id; /* in a deployment */
+	const char *relation;  /* as SQL */
+} ReferencedSource;
 
 /* One call of a routine, however many models and processes it involves. */
 typedef struct Invocation
@@ -39,6 +48,9 @@ typedef struct Renderer
 {
 	const Model *model;
 	RenderRequest request;
+	const Deployment *deployment; /* or NULL */
+	TemplateValue *more_names;	  /* a dict of what the caller gives the templates, or NULL */
+	const TemplateValue *docs;	  /* a dict of the texts for doc(), or NULL */
 	Defaults *defaults;
 	const ModelOptions *options; /* once render_options() has found them */
 	Template *parsed;
@@ -50,9 +62,12 @@ typedef struct Renderer
 	List *declared_inputs;
 	bool asks_for_all_rows; /* of some input, with .render() */
 
-	List *streamed_sources;	 /* the OIDs of those that stream() has met so far */
-	List *referenced_models; /* the ids of those that ref() has met so far */
-	bool uses_invocation;	 /* it has asked for the run's time or id */
+	List *streamed_sources;	  /* the OIDs of those that stream() has met so far */
+	List *referenced_models;  /* the ids of those that ref() has met so far */
+	List *referenced_names;	  /* in a deployment, their names, whether or not they are registered */
+	List *referenced_sources; /* ReferencedSource */
+	const char *missing_source; /* for "only_parses": one that the deployment does not have */
+	bool uses_invocation;		/* it has asked for the run's time or id */
 	bool uses_full_refresh;
 	bool asks_database; /* for a query's result, or about relations */
 	List *answers;		/* the texts of the values that its queries have returned */
@@ -75,6 +90,19 @@ typedef struct Renderer
 } Renderer;
 
 extern Renderer *render_begin(const Model *model, RenderRequest request);
+
+/* For the templates of a deployment's package that belong to no model. */
+extern Renderer *render_begin_in_package(const char *schema, const char *package,
+										 RenderRequest request);
+
+/* A dict of what the template's config() calls give. */
+extern TemplateValue *render_config_calls(Renderer *renderer);
+
+/* Does the name mean a built-in macro, with nothing in its place? */
+extern bool render_macro_is_built_in(Renderer *renderer, const char *name);
+
+/* Renders the SELECT of a test, for which config.get() has its "where". */
+extern char *render_query(Renderer *renderer, const char *source, const char *where);
 
 /* Raises for an unknown name in any branch. */
 extern void render_check_names(Renderer *renderer);

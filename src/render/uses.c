@@ -9,14 +9,17 @@
 #include "template/error.h"
 #include "template/syntax/ast.h"
 
+/* The argument in that place, where those with a keyword follow the others. */
 static const char *
-first_literal(const TemplateStep *call)
+literal_at(const TemplateStep *call, int index)
 {
-	const List *arguments = call->positional != NIL ? call->positional : call->keyword_values;
-	const TemplateExpr *first = arguments != NIL ? linitial(arguments) : NULL;
+	const List *arguments = list_concat_copy(call->positional, call->keyword_values);
+	const TemplateExpr *argument =
+		index < list_length(arguments) ? list_nth(arguments, index) : NULL;
 
-	return first != NULL && first->kind == EXPR_CONSTANT && first->constant->kind == TEMPLATE_STRING
-			   ? first->constant->string
+	return argument != NULL && argument->kind == EXPR_CONSTANT &&
+				   argument->constant->kind == TEMPLATE_STRING
+			   ? argument->constant->string
 			   : NULL;
 }
 
@@ -47,7 +50,8 @@ uses_in(const Template *parsed)
 		mention->is_called = step != NULL && step->op == OPERATOR_CALL;
 		mention->is_tested =
 			step != NULL && (step->op == OPERATOR_TEST || step->op == OPERATOR_FILTER);
-		mention->argument = mention->is_called ? first_literal(step) : NULL;
+		mention->argument = mention->is_called ? literal_at(step, 0) : NULL;
+		mention->namespace = mention->is_called ? literal_at(step, 1) : NULL;
 		mentions = lappend(mentions, mention);
 	}
 	return mentions;

@@ -17,6 +17,7 @@ typedef struct Mention
 	bool is_variable;	  /* the template assigns this name somewhere */
 	const char *argument; /* a call's first, if that is a string literal */
 	int offset;
+	const char *namespace; /* of such a call: a second one, or macro_namespace */
 } Mention;
 
 extern List *uses_in(const Template *parsed);

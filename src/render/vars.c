@@ -30,14 +30,17 @@ find_var(const BoundCall *call)
 	/* A template can change a list or dict, and the next pass must not see that. */
 	if (pass->vars == NULL)
 		pass->vars = template_copy(pass->renderer->vars);
-	value = dict_get(pass->vars, name);
+	value = dict_get(pass->renderer->deployment != NULL && strcmp(call->name, "env_var") == 0
+						 ? dict_part(pass->renderer->deployment->project, "env")
+						 : pass->vars,
+					 name);
 	if (value != NULL || call->arguments[1] != NULL)
 		return value != NULL ? value : call->arguments[1];
 
 	if (!pass->renderer->request.only_parses)
-		ereport(
-			ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER), errmsg("var \"%s\" is not set", name),
-			errhint("Pass it in vars, or give %s() a default as its second argument.", call->name));
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
+				errmsg("%s \"%s\" is not set", call->name, name),
+				errhint("Set it, or give %s() a default as its second argument.", call->name));
 	pass_note_guess(pass);
 	return template_none();
 }
@@ -62,7 +65,10 @@ call_var(const BoundCall *call)
 	RenderPass *pass = call->pass;
 	TemplateValue *value = find_var(call);
 
-	if (value == call->arguments[1] || !is_template(value))
+	if (value == call->arguments[1] ||
+		!(is_template(value) ||
+		  (pass->renderer->deployment != NULL && value->kind == TEMPLATE_STRING &&
+		   strchr(value->string, '{') != NULL)))
 		return value;
 	if (++pass->var_depth > MAX_NESTED_VARS)
 		ereport(ERROR, errcode(ERRCODE_STATEMENT_TOO_COMPLEX),

@@ -17,6 +17,7 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "run/properties.h"
+#include "target/comments.h"
 #include "target/declared_indexes.h"
 #include "target/grants.h"
 #include "target/long_values.h"
@@ -166,6 +167,7 @@ properties_finish(const RunPlan *plan, const WriteJob *job, Outcome *outcome)
 		long_values_index(model->target, &job->indexes);
 	create_indexes(plan, indexes.creations);
 	sql_execute_all(grants.statements);
+	sql_execute_all(comments_plan(model->target, plan->options, plan->renderer->deployment));
 	if (grants.revoked != NIL)
 		ereport(NOTICE,
 				errmsg("model \"%s\": revoking what option grants does not list: %s",

@@ -10,6 +10,7 @@
 #include "access/table.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -21,6 +22,7 @@
 #include "base/text.h"
 #include "model/columns.h"
 #include "plan/planner.h"
+#include "run/query_tests.h"
 #include "run/tests.h"
 #include "target/table.h"
 #include "write/key.h"
@@ -47,7 +49,6 @@ typedef struct Check
 	int column;
 	const char *fails;	  /* NULL if no row can */
 	const char *suspects; /* a query whose values must be spooled as SUSPECTS first, or NULL */
-	MemoryContext context;
 } Check;
 
 static const char *
@@ -103,7 +104,8 @@ bool
 tests_may_read_target(const RunPlan *plan)
 {
 	foreach_ptr(const DataTest, test, plan->options->declared.tests)
-		if ((test->kind == TEST_EXPRESSION &&
+		if (test->kind == TEST_QUERY ||
+			(test->kind == TEST_EXPRESSION &&
 			 select_condition_may_read(expression_condition(test))) ||
 			select_condition_may_read(where_condition(test)) ||
 			(test->to != NULL && is_query(parent_of(plan, test))))
@@ -248,6 +250,8 @@ failing_condition(const Testing *testing, Check *check)
 			return is_unaccepted(testing, check, value);
 		case TEST_RELATIONSHIPS:
 			return is_orphan(testing, check, value);
+		case TEST_QUERY:
+			return NULL;
 		case TEST_EXPRESSION:
 			return psprintf("NOT %s", expression_condition(&resolved));
 	}
@@ -284,8 +288,8 @@ prepare_checks(const Testing *testing)
 		const DataTest *test = lfirst(cell);
 
 		check->test = test;
-		check->context = CurrentMemoryContext;
-		check->result = (TestResult){test_name(testing, test, checks), "pass"};
+		check->result = (TestResult){test_name(testing, test, checks), "pass", .sample = "none",
+									 .context = CurrentMemoryContext};
 		check->column =
 			test->column ? columns_resolve(testing->columns, test->column, "test") : NO_COLUMN;
 		check->fails = failing_condition(testing, check);
@@ -296,20 +300,47 @@ prepare_checks(const Testing *testing)
 	return checks;
 }
 
+/* Each value is a text, and a long one is cut short. */
+static char *
+row_as_json(TupleTableSlot *row)
+{
+	StringInfoData json;
+
+	initStringInfo(&json);
+	for (int i = 0; i < row->tts_tupleDescriptor->natts; i++)
+	{
+		appendStringInfoChar(&json, i == 0 ? '{' : ',');
+		escape_json(&json, NameStr(TupleDescAttr(row->tts_tupleDescriptor, i)->attname));
+		appendStringInfoChar(&json, ':');
+		if (slot_attisnull(row, i + 1))
+			appendStringInfoString(&json, "null");
+		else
+			escape_json(&json, key_describe_value(row, i));
+	}
+	return json.len > 0 ? psprintf("%s}", json.data) : "{}";
+}
+
+void
+tests_add_sample(TupleTableSlot *row, void *state)
+{
+	TestResult *result = state;
+	MemoryContext previous = MemoryContextSwitchTo(result->context);
+
+	if (result->rows == NIL)
+		result->sample = key_describe(row, sql_first_columns(row->tts_tupleDescriptor->natts));
+	if (list_length(result->rows) < TESTS_MAX_SAMPLES)
+		result->rows = lappend(result->rows, row_as_json(row));
+	MemoryContextSwitchTo(previous);
+}
+
 static void
 count_failure(TupleTableSlot *row, void *state)
 {
 	Check *check = state;
 
-	if (check->result.failures++ == 0)
-	{
-		MemoryContext previous = MemoryContextSwitchTo(check->context);
-
-		check->result.status = check->test->only_warns ? "warn" : "fail";
-		check->result.sample =
-			key_describe(row, sql_first_columns(row->tts_tupleDescriptor->natts));
-		MemoryContextSwitchTo(previous);
-	}
+	check->result.failures++;
+	check->result.status = check->test->only_warns ? "warn" : "fail";
+	tests_add_sample(row, &check->result);
 }
 
 static const char *
@@ -370,13 +401,33 @@ run_check(const Testing *testing, Check *check)
 	role_leave(previous);
 }
 
+static void
+run_query(const Testing *testing, Check *check)
+{
+	ErrorContextCallback callback = {error_context_stack, name_the_test, check};
+
+	error_context_stack = &callback;
+	query_tests_run(testing->plan, check->test, &check->result);
+	error_context_stack = callback.previous;
+}
+
+static bool
+has_query(const Declarations *declared)
+{
+	foreach_ptr(const DataTest, test, declared->tests)
+		if (test->kind == TEST_QUERY)
+			return true;
+	return false;
+}
+
 List *
 tests_run(const RunPlan *plan, Oid rows, Spool *written)
 {
 	Testing testing = {plan, rows, NULL, quote_identifier(plan->target_name.name), written};
 	List *results = NIL;
 
-	if (plan->options->declared.tests == NIL || (written != NULL && written->count == 0))
+	if (plan->options->declared.tests == NIL ||
+		(written != NULL && written->count == 0 && !has_query(&plan->options->declared)))
 		return NIL;
 	testing.columns = OidIsValid(rows) ? sql_table_columns(rows) : plan->select->columns;
 	testing.from =
@@ -386,7 +437,9 @@ tests_run(const RunPlan *plan, Oid rows, Spool *written)
 
 	foreach_ptr(Check, check, prepare_checks(&testing))
 	{
-		if (check->fails != NULL)
+		if (check->test->kind == TEST_QUERY)
+			run_query(&testing, check);
+		else if (check->fails != NULL)
 			run_check(&testing, check);
 		results = lappend(results, &check->result);
 	}

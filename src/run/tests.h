@@ -5,16 +5,25 @@
 #ifndef INCMODEL_RUN_TESTS_H
 #define INCMODEL_RUN_TESTS_H
 
+#include "executor/tuptable.h"
+
 #include "base/warnings.h"
 #include "plan/plan.h"
+
+#define TESTS_MAX_SAMPLES 100
 
 typedef struct TestResult
 {
 	const char *name;
 	const char *status; /* pass, warn or fail */
 	int64 failures;
-	const char *sample;
+	const char *sample;	   /* the first of the next, for a message */
+	List *rows;			   /* some that fail, each a JSON object */
+	MemoryContext context; /* for those */
 } TestResult;
+
+/* A RowCallback that adds a failing row to a TestResult. */
+extern void tests_add_sample(TupleTableSlot *row, void *result);
 
 /* Raises for SQL in a test that is not well formed.  Looks at no table. */
 extern void tests_check_syntax(const Declarations *declared);

@@ -113,7 +113,6 @@ extern int64 template_truncate(const TemplateValue *number);
 extern void template_check_memory(const TemplateEvaluator *evaluator);
 
 /* dict.c: returns the value that the key had, or NULL */
-extern TemplateValue *template_remove(TemplateValue *dict, const TemplateValue *key);
 
 /* markup.c */
 extern TemplateValue *template_markup(const char *text);

@@ -17,6 +17,7 @@ typedef struct TemplateHost
 	/* The value of a global name, or NULL if there is none.  May raise. */
 	TemplateValue *(*lookup)(const char *name, void *state);
 	void *state;
+	bool is_lenient; /* what is undefined prints as nothing, and is empty, as in dbt */
 } TemplateHost;
 
 typedef struct TemplateMacroText

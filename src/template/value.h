@@ -57,7 +57,8 @@ struct TemplateValue
 {
 	TemplateValueKind kind;
 	bool boolean;
-	bool is_markup; /* of a string that stems from the filter "safe" or "tojson" */
+	bool is_markup : 1;		/* of a string that stems from the filter "safe" or "tojson" */
+	unsigned int line : 23; /* of a dict that a host has read from a file, or 0 */
 	union
 	{
 		int64 integer;
@@ -103,6 +104,9 @@ extern void template_set(TemplateValue *container, TemplateValue *key, TemplateV
 
 /* A dict's entry or an object's attribute, or NULL if there is none. */
 extern TemplateValue *template_get(const TemplateValue *container, const TemplateValue *key);
+
+/* Takes a dict's entry out, and returns it; or NULL if there is none. */
+extern TemplateValue *template_remove(TemplateValue *dict, const TemplateValue *key);
 
 static inline bool
 template_has_items(const TemplateValue *value)

@@ -76,6 +76,24 @@ typedef struct BackfillPolicy
 	List *identifying_columns; /* those that tell the rows of one key apart */
 } BackfillPolicy;
 
+/* For a snapshot.  Columns are indexes into the layout. */
+typedef struct VersionPolicy
+{
+	int id; /* the first of those that the query does not have */
+	int updated_at;
+	int valid_from;
+	int valid_to;
+	const char *marker;	  /* the name of the target's column that says "deleted", or NULL */
+	const char *open_end; /* SQL for what an open version has in valid_to, besides NULL */
+	List *id_parts;		  /* SQL for the key, as it goes into an id */
+	List *compared;
+	bool is_by_time; /* a row has changed if the one compared column is later, and not if it differs
+					  */
+	bool follows_deletes;
+	bool marks_deletes;
+	bool checks_stored; /* the table may have two open versions of a key */
+} VersionPolicy;
+
 typedef struct WriteJob
 {
 	Oid target;
@@ -90,7 +108,8 @@ typedef struct WriteJob
 	WindowSet *needed_partitions; /* the candidates add to it; NULL if none are to be made */
 	RowLayout *layout;
 	WritePolicy policy;
-	List *column_changes; /* ColumnChange, to make before any row is written */
+	const VersionPolicy *versions; /* or NULL */
+	List *column_changes;		   /* ColumnChange, to make before any row is written */
 	BackfillPolicy backfill;
 	ConstraintChanges constraints;
 	List *hook_drops; /* statements that drop what hooks have made, for a swap */

@@ -16,9 +16,6 @@
 
 #define MAX_PATTERNS 8
 
-/* The longest key has this when it is all NULL, which then merely costs an index. */
-#define ANY_PATTERN (-1)
-
 StaticAssertDecl(INDEX_MAX_KEYS <= 32, "a pattern has one bit for each key column");
 
 static bool
@@ -32,13 +29,13 @@ key_add_nulls(List *patterns, const bool *nulls, int count)
 {
 	uint32 pattern = 0;
 
-	if (list_member_int(patterns, ANY_PATTERN))
+	if (list_member_int(patterns, KEY_ANY_NULLS))
 		return patterns;
 	for (int i = 0; i < count; i++)
 		pattern |= (uint32) nulls[i] << i;
 	patterns = list_append_unique_int(patterns, (int) pattern);
-	return list_length(patterns) > MAX_PATTERNS || (int) pattern == ANY_PATTERN
-			   ? list_make1_int(ANY_PATTERN)
+	return list_length(patterns) > MAX_PATTERNS || (int) pattern == KEY_ANY_NULLS
+			   ? list_make1_int(KEY_ANY_NULLS)
 			   : patterns;
 }
 
@@ -57,7 +54,7 @@ key_pattern_sql(TupleDesc columns, const List *key, int pattern, const char *ali
 {
 	List *conditions = NIL;
 
-	if (pattern == ANY_PATTERN)
+	if (pattern == KEY_ANY_NULLS)
 		return "true";
 
 	/* Unlike IS NULL, this does not look inside a composite value. */
@@ -74,7 +71,7 @@ key_match_sql(TupleDesc columns, const List *key, int pattern, const char *left,
 	List *conditions = NIL;
 
 	/* The casts keep the parser from comparing the columns one by one. */
-	if (pattern == ANY_PATTERN)
+	if (pattern == KEY_ANY_NULLS)
 		return psprintf(
 			"ROW(%s)::pg_catalog.record OPERATOR(pg_catalog.=) ROW(%s)::pg_catalog.record",
 			sql_columns(left, columns, key), sql_columns(right, columns, key));
@@ -93,8 +90,8 @@ key_match_sql(TupleDesc columns, const List *key, int pattern, const char *left,
 	return text_join(conditions, " AND ");
 }
 
-static char *
-describe_value(TupleTableSlot *row, int index)
+char *
+key_describe_value(TupleTableSlot *row, int index)
 {
 	bool isnull;
 	Datum value = slot_getattr(row, index + 1, &isnull);
@@ -114,7 +111,7 @@ key_describe(TupleTableSlot *row, const List *key)
 	List *values = NIL;
 
 	foreach_int(column, key)
-		values = lappend(values, describe_value(row, column));
+		values = lappend(values, key_describe_value(row, column));
 	return psprintf("(%s)=(%s)", sql_columns(NULL, row->tts_tupleDescriptor, key),
 					text_join(values, ", "));
 }

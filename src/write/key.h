@@ -13,6 +13,11 @@
 #include "executor/tuptable.h"
 #include "nodes/pg_list.h"
 
+#define KEY_NO_NULLS 0
+
+/* The longest key has this when it is all NULL, which then merely costs an index. */
+#define KEY_ANY_NULLS (-1)
+
 /* Adds the row's pattern to an integer list of them, if it is new. */
 extern List *key_add_pattern(List *patterns, TupleTableSlot *row, const List *key);
 
@@ -28,5 +33,8 @@ extern char *key_match_sql(TupleDesc columns, const List *key, int pattern, cons
 
 /* "(a, b)=(1, null)" */
 extern char *key_describe(TupleTableSlot *row, const List *key);
+
+/* One of those values, cut short if it is long. */
+extern char *key_describe_value(TupleTableSlot *row, int index);
 
 #endif

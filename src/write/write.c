@@ -27,6 +27,7 @@
 #include "write/shrink.h"
 #include "write/statements.h"
 #include "write/swap.h"
+#include "write/versions.h"
 #include "write/write.h"
 
 /* Each keeps a few buffers pinned. */
@@ -197,7 +198,9 @@ move_rows(Staged *staged, Remote *remote)
 
 	if (text_equal(job->policy.condition, "false"))
 		return;
-	if (job->writer == &direct_writer && !has_index_too_new(job))
+	if (job->versions != NULL)
+		versions_write(job, staged->candidates, &staged->counts);
+	else if (job->writer == &direct_writer && !has_index_too_new(job))
 		(job->writes_difference ? difference_write : direct_write)(job, staged->candidates,
 																   &staged->counts);
 	else
@@ -322,7 +325,9 @@ write_choose_writer(WriteJob *job, Relation target, bool concurrently)
 	bool rebuilds = job->policy.scope == SCOPE_EVERYTHING;
 	const char *obstacle;
 
-	if (job->is_remote)
+	if (job->versions != NULL)
+		obstacle = "the model is a snapshot";
+	else if (job->is_remote)
 		obstacle = TARGET_IS_REMOTE;
 	else if (job->target_is_new || job->has_new_partitions_only)
 		obstacle = NULL;

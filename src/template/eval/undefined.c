@@ -32,6 +32,7 @@ make_undefined(TemplateEvaluator *evaluator, Undefined contents)
 
 	*undefined = contents;
 	undefined->evaluator = evaluator;
+	undefined->is_blank |= evaluator->host->is_lenient;
 	undefined->origin = evaluator->position;
 	return template_opaque(TEMPLATE_UNDEFINED, undefined);
 }
@@ -49,7 +50,10 @@ template_undefined_because(TemplateEvaluator *evaluator, const char *reason)
 	return make_undefined(evaluator, (Undefined){.reason = reason});
 }
 
-/* What an inline "if" without "else" gives.  It alone may be printed, as nothing. */
+/*
+ * What an inline "if" without "else" gives.  It may be printed, as nothing; so may any other for a
+ * lenient host.
+ */
 TemplateValue *
 template_blank(TemplateEvaluator *evaluator)
 {

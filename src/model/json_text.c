@@ -9,7 +9,7 @@
 #include "utils/jsonb.h"
 
 #include "base/attempt.h"
-#include "render/json_text.h"
+#include "model/json_text.h"
 
 #define JSON_SEPARATORS " \t\r\n,:"
 
@@ -96,4 +96,10 @@ json_text_read(const char *text)
 	if (error != NULL && error->sqlerrcode != ERRCODE_INVALID_TEXT_REPRESENTATION)
 		ReThrowError(error);
 	return error == NULL ? read_value(&text) : NULL;
+}
+
+TemplateValue *
+json_text_read_valid(const char *text)
+{
+	return read_value(&text);
 }

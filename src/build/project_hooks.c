@@ -1,0 +1,116 @@
+/*
+ * project_hooks.c
+ *	  A deployment's on-run-start and on-run-end.
+ */
+#include "postgres.h"
+
+#include "executor/spi.h"
+#include "utils/snapmgr.h"
+
+#include "base/list.h"
+#include "base/sql.h"
+#include "base/text.h"
+#include "build/project_hooks.h"
+#include "model/access.h"
+#include "model/json.h"
+#include "model/json_text.h"
+#include "model/names.h"
+#include "model/settings.h"
+
+typedef struct Occasion
+{
+	const char *which;
+	const List *models;
+	const List *statuses;
+	RenderRequest request;
+} Occasion;
+
+/* dbt's "schemas" and "results". */
+static TemplateValue *
+describe_build(const Occasion *occasion, const char *schema)
+{
+	TemplateValue *names = template_dict();
+	TemplateValue *schemas = template_dict();
+	List *results = NIL;
+
+	foreach_ptr(const char, status, occasion->statuses)
+	{
+		const Model *model = list_nth(occasion->models, foreach_current_index(status));
+		TemplateValue *result = template_dict();
+
+		if (!model->is_deployed || !text_equal(model->schema, schema) ||
+			(model = catalog_load_model(model->id)) == NULL)
+			continue;
+		if (!model->is_ephemeral)
+			dict_set(schemas, names_of_target(model).schema, template_none());
+		dict_set(result, "node", json_text_read_valid(model->node));
+		dict_set(result, "status", template_string(status));
+		results = lappend(results, result);
+	}
+	dict_set(names, "schemas", template_list(schemas->keys));
+	dict_set(names, "results", template_list(results));
+	return names;
+}
+
+static void
+name_the_hook(void *which)
+{
+	errcontext("%s", (const char *) which);
+}
+
+/* Whoever deployed the hooks owned all the models, so they run as any of those would. */
+static void
+run_hooks_of(const Occasion *occasion, Model *model)
+{
+	ErrorContextCallback callback = {error_context_stack, name_the_hook,
+									 unconstify(char *, occasion->which)};
+	List *hooks = dict_items(deployment_of(model)->project, occasion->which);
+	TemplateValue *names;
+	RoleSwitch caller;
+
+	if (hooks == NIL)
+		return;
+	names = describe_build(occasion, model->schema);
+	model->owner = access_owner(model);
+	caller = settings_enter(model);
+	error_context_stack = &callback;
+	foreach_ptr(const TemplateValue, hook, hooks)
+	{
+		Renderer *renderer =
+			render_begin_in_package(model->schema, dict_text(hook, "package"), occasion->request);
+		const char *sql;
+
+		renderer->more_names = names;
+		sql = text_trim(render_hook(renderer, dict_text(hook, "sql"), false));
+		if (sql[0] != '\0' &&
+			SPI_execute_extended(sql, &(SPIExecuteOptions){.dest = None_Receiver}) < 0)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("%s cannot end a transaction, or copy from or to the client",
+						   occasion->which),
+					errhint("Remove that statement. Each build commits its hooks."));
+	}
+	error_context_stack = callback.previous;
+	settings_leave(caller);
+}
+
+void
+project_hooks_run(const char *which, const List *models, const List *statuses,
+				  RenderRequest request)
+{
+	List *done = NIL;
+
+	foreach_ptr(const Model, found, models)
+	{
+		Model *model;
+
+		if (!found->is_deployed || text_list_contains(done, found->schema))
+			continue;
+		done = lappend(done, pstrdup(found->schema));
+		PushActiveSnapshot(GetTransactionSnapshot());
+		model = catalog_load_model(found->id);
+		if (model != NULL)
+			run_hooks_of(&(Occasion){which, models, statuses, request}, model);
+		PopActiveSnapshot();
+		SPI_commit();
+	}
+}

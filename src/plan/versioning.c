@@ -1,0 +1,90 @@
+/*
+ * versioning.c
+ *	  The strategy of a snapshot: which columns make a new version, and where its times go.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "base/list.h"
+#include "base/text.h"
+#include "feed/selects.h"
+#include "model/columns.h"
+#include "model/snapshot.h"
+#include "plan/versioning.h"
+
+static int
+meta_column(const RunPlan *plan, const char *name)
+{
+	return columns_find_exact(plan->select->columns, snapshot_column(plan->options, name));
+}
+
+/* A column that differs from run to run would otherwise make a version of every row, each time. */
+static List *
+checked_columns(const RunPlan *plan, const VersionPolicy *versions)
+{
+	const List *names = plan->options->snapshot.check_cols;
+
+	if (list_length(names) > 1 || pg_strcasecmp(linitial(names), "all") != 0)
+		return selects_listed_columns(plan, names, "check_cols");
+	return list_difference_int(
+		sql_first_columns(versions->id),
+		list_union_int(plan->job.policy.key, selects_volatile_columns(plan, VOLATILITY_CERTAIN)));
+}
+
+static void
+check_times(const RunPlan *plan, const VersionPolicy *versions)
+{
+	Oid type = getBaseType(TupleDescAttr(plan->select->columns, versions->valid_from)->atttypid);
+
+	if (type != DATEOID && type != TIMESTAMPOID && type != TIMESTAMPTZOID)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("updated_at has type %s, which is no time", format_type_be(type)),
+				errhint("Cast it to a date or a timestamp in the query."));
+}
+
+static void
+check_is_snapshot(const RunPlan *plan)
+{
+	const char *column = snapshot_column(plan->options, "dbt_valid_to");
+
+	if (plan->mode == RUN_INCREMENTAL && columns_find_exact(plan->target.columns, column) < 0)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("the target has no column \"%s\", and so is no snapshot", column),
+			errhint(
+				"Set snapshot_meta_column_names to the names that it has, or give the snapshot another table."));
+}
+
+void
+versioning_plan(const RunPlan *plan, WriteJob *job)
+{
+	const ModelOptions *options = plan->options;
+	const char *marker = snapshot_column(options, "dbt_is_deleted");
+	VersionPolicy *versions = palloc(sizeof(VersionPolicy));
+
+	check_is_snapshot(plan);
+	*versions = (VersionPolicy){
+		.id = meta_column(plan, "dbt_scd_id"),
+		.updated_at = meta_column(plan, "dbt_updated_at"),
+		.valid_from = meta_column(plan, "dbt_valid_from"),
+		.valid_to = meta_column(plan, "dbt_valid_to"),
+		.marker = columns_find_exact(plan->table, marker) >= 0 ? marker : NULL,
+		.open_end = options->snapshot.valid_to_current,
+		.id_parts = options->snapshot.key_expressions,
+		.is_by_time = options->strategy == STRATEGY_TIMESTAMP,
+		.follows_deletes = snapshot_follows_deletes(options),
+		.marks_deletes = snapshot_marks_deletes(options),
+		.checks_stored = plan->model->progress.adopted,
+	};
+	foreach_int(column, versions->id_parts == NIL ? job->policy.key : NIL)
+		versions->id_parts =
+			lappend(versions->id_parts, sql_column(NULL, plan->select->columns, column));
+	check_times(plan, versions);
+	versions->compared = versions->is_by_time ? list_make1_int(versions->updated_at)
+											  : checked_columns(plan, versions);
+	job->policy.scope = SCOPE_KEYS;
+	job->versions = versions;
+}

@@ -1,0 +1,280 @@
+/*
+ * versions.c
+ *	  Writing a snapshot: ending the versions that no longer hold, and adding new ones.
+ *
+ * One join of the source's rows with the open versions gives the changes.  Each is a row as it is
+ *to be stored, and the version before it ends where it begins.  It never begins before that one
+ *does.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+#include "utils/typcache.h"
+
+#include "base/compare.h"
+#include "base/list.h"
+#include "base/text.h"
+#include "target/table.h"
+#include "write/duplicates.h"
+#include "write/key.h"
+#include "write/versions.h"
+#include "write/written.h"
+
+#define ROWS "incmodel_rows"
+#define CHANGES "incmodel_changes"
+#define IS_IN_SOURCE SOURCE_ALIAS ".incmodel_found"
+#define IS_STORED DEST_ALIAS ".incmodel_found"
+
+static char *
+column_of(const WriteJob *job, const char *alias, int column)
+{
+	return sql_column(alias, job->layout->columns, column);
+}
+
+static char *
+is_marker(const WriteJob *job)
+{
+	return job->versions->marker == NULL
+			   ? "false"
+			   : psprintf("(" DEST_ALIAS ".%s OPERATOR(pg_catalog.=) 'True') IS TRUE",
+						  quote_identifier(job->versions->marker));
+}
+
+char *
+versions_open(const WriteJob *job)
+{
+	const char *end = column_of(job, DEST_ALIAS, job->versions->valid_to);
+
+	return job->versions->open_end == NULL
+			   ? psprintf("%s IS NULL", end)
+			   : psprintf("(%s IS NULL OR %s OPERATOR(pg_catalog.=) (%s\n))", end, end,
+						  job->versions->open_end);
+}
+
+char *
+versions_present(const WriteJob *job)
+{
+	return psprintf("%s AND NOT %s", versions_open(job), is_marker(job));
+}
+
+static char *
+is_in_scope(const WriteJob *job)
+{
+	return psprintf("%s AND %s", versions_open(job),
+					job->policy.condition != NULL ? job->policy.condition : "true");
+}
+
+/* A NULL that is only in the source finds no partner by "=" either, and rightly so. */
+static char *
+same_key(const WriteJob *job)
+{
+	const List *key = job->policy.key;
+	TupleDesc columns = job->layout->columns;
+	bool has_nulls =
+		sql_execute(psprintf("SELECT FROM %s AS " DEST_ALIAS " WHERE %s AND NOT (%s) LIMIT 1",
+							 sql_relation_name(job->target), is_in_scope(job),
+							 key_pattern_sql(columns, key, KEY_NO_NULLS, DEST_ALIAS))) > 0;
+
+	return key_match_sql(columns, key, has_nulls ? KEY_ANY_NULLS : KEY_NO_NULLS, DEST_ALIAS,
+						 SOURCE_ALIAS);
+}
+
+static char *
+has_changed(const WriteJob *job)
+{
+	List *conditions = list_make1(is_marker(job));
+
+	foreach_int(index, job->versions->compared)
+	{
+		const char *new = column_of(job, SOURCE_ALIAS, index);
+		const char *old = column_of(job, DEST_ALIAS, index);
+		Oid type = TupleDescAttr(job->layout->columns, index)->atttypid;
+
+		if (job->versions->is_by_time)
+			conditions =
+				lappend(conditions,
+						psprintf("%s OPERATOR(pg_catalog.>) coalesce(%s, '-infinity')", new, old));
+		else if (OidIsValid(lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr))
+			conditions = lappend(conditions, psprintf("%s IS DISTINCT FROM %s", new, old));
+		else
+			conditions = lappend(conditions, pstrdup(written_differs(job, list_make1_int(index))));
+	}
+	return text_join(conditions, " OR ");
+}
+
+/* For a row that may be coming back. */
+static char *
+end_of_last_version(const WriteJob *job)
+{
+	List *conditions = NIL;
+
+	foreach_int(index, job->policy.key)
+	{
+		Form_pg_attribute column = TupleDescAttr(job->layout->columns, index);
+		const char *own = column_of(job, SOURCE_ALIAS, index);
+		const char *other = column_of(job, "earlier", index);
+
+		conditions = lappend(
+			conditions,
+			psprintf("(%s OR (%s IS NULL AND %s IS NULL))",
+					 compare_sql(column, other, compare_equal_operator(column), own), other, own));
+	}
+	return target_is_empty(job->target)
+			   ? "NULL"
+			   : psprintf("(SELECT pg_catalog.max(%s) FROM %s AS earlier WHERE %s)",
+						  column_of(job, "earlier", job->versions->valid_to),
+						  sql_relation_name(job->target), text_join(conditions, " AND "));
+}
+
+/*
+ * The layout's columns, with their start; whether a version ends; and whether the row is in the
+ * source.
+ */
+static char *
+differences_sql(const WriteJob *job, const char *keys_match, const char *now)
+{
+	const VersionPolicy *versions = job->versions;
+	List *outputs = NIL;
+
+	for (int i = 0; i < job->layout->columns->natts; i++)
+		outputs = lappend(outputs,
+						  i == versions->valid_from
+							  ? psprintf("greatest(coalesce(%s, %s), CASE WHEN " IS_STORED
+										 " THEN %s ELSE %s END) AS %s",
+										 column_of(job, SOURCE_ALIAS, i), now,
+										 column_of(job, DEST_ALIAS, i), end_of_last_version(job),
+										 column_of(job, NULL, i))
+							  : psprintf("CASE WHEN " IS_IN_SOURCE " THEN %s ELSE %s END AS %s",
+										 column_of(job, SOURCE_ALIAS, i),
+										 column_of(job, DEST_ALIAS, i), column_of(job, NULL, i)));
+	return psprintf("SELECT %s, " IS_STORED " IS NOT NULL AS incmodel_ends, " IS_IN_SOURCE
+					" IS NOT NULL AS incmodel_is_present "
+					"FROM (SELECT *, true AS incmodel_found FROM " ROWS ") AS " SOURCE_ALIAS
+					" %s JOIN (SELECT *, true AS incmodel_found FROM %s AS " DEST_ALIAS
+					" WHERE %s) AS " DEST_ALIAS " ON %s WHERE CASE WHEN " IS_IN_SOURCE
+					" IS NULL THEN NOT %s ELSE " IS_STORED " IS NULL OR %s END OFFSET 0",
+					text_join(outputs, ", "), versions->follows_deletes ? "FULL" : "LEFT",
+					sql_relation_name(job->target), is_in_scope(job), keys_match, is_marker(job),
+					has_changed(job));
+}
+
+/* As dbt computes it. */
+static char *
+version_id(const WriteJob *job)
+{
+	List *parts = NIL;
+
+	foreach_ptr(const char, part,
+				lappend(list_copy(job->versions->id_parts),
+						column_of(job, NULL, job->versions->valid_from)))
+		parts = lappend(parts, psprintf("coalesce((%s\n)::pg_catalog.varchar, '')", part));
+	return psprintf("pg_catalog.md5(pg_catalog.concat_ws('|', %s))", text_join(parts, ", "));
+}
+
+static const char *
+stored_value(const WriteJob *job, int index)
+{
+	const VersionPolicy *versions = job->versions;
+	const char *own = column_of(job, NULL, index);
+	const char *start = column_of(job, NULL, versions->valid_from);
+
+	if (index == versions->id)
+		return version_id(job);
+	if (index == versions->updated_at)
+		return versions->is_by_time
+				   ? psprintf("CASE WHEN incmodel_is_present THEN %s ELSE %s END", own, start)
+				   : start;
+	if (index == versions->valid_to)
+		return versions->open_end != NULL ? psprintf("(%s\n)", versions->open_end) : "NULL";
+	if (text_equal(NameStr(TupleDescAttr(job->layout->columns, index)->attname), versions->marker))
+		return "CASE WHEN incmodel_is_present THEN 'False' ELSE 'True' END";
+	return own;
+}
+
+static Spool *
+find_changes(const WriteJob *job, const char *keys_match, const char *now)
+{
+	TupleDesc columns = job->layout->columns;
+	List *outputs = NIL;
+
+	for (int i = 0; i < columns->natts; i++)
+		outputs = lappend(outputs, sql_cast(stored_value(job, i), TupleDescAttr(columns, i)));
+	return spool_query(
+		sql_with_column(sql_with_column(columns, "incmodel_ends", BOOLOID), "incmodel_is_present",
+						BOOLOID),
+		psprintf("SELECT %s, incmodel_ends, incmodel_is_present FROM (%s) AS differences",
+				 text_join(outputs, ", "), differences_sql(job, keys_match, now)));
+}
+
+static void
+report_late_end(TupleTableSlot *row, void *key)
+{
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("a stored version ends in the far future, but not at dbt_valid_to_current"),
+			errdetail("It has key %s.", key_describe(row, key)),
+			errhint("Restore that option, or update the open versions to its new value."));
+}
+
+static void
+check_ends(const WriteJob *job, const char *keys_match, const char *now)
+{
+	const char *end = column_of(job, DEST_ALIAS, job->versions->valid_to);
+
+	sql_for_each_row(psprintf("SELECT * FROM " CHANGES " AS " SOURCE_ALIAS
+							  " WHERE NOT incmodel_ends AND %s > %s + interval '1 year' "
+							  "AND EXISTS (SELECT FROM %s AS " DEST_ALIAS
+							  " WHERE %s AND %s = %s AND %s > %s)",
+							  column_of(job, SOURCE_ALIAS, job->versions->valid_from), now,
+							  sql_relation_name(job->target), keys_match, end,
+							  column_of(job, SOURCE_ALIAS, job->versions->valid_from), end,
+							  column_of(job, DEST_ALIAS, job->versions->valid_from)),
+					 report_late_end, job->policy.key);
+}
+
+void
+versions_write(const WriteJob *job, Candidates *candidates, RowCounts *counts)
+{
+	const VersionPolicy *versions = job->versions;
+	TupleDesc columns = job->layout->columns;
+	const char *now =
+		sql_cast(psprintf("%s::pg_catalog.timestamptz",
+						  quote_literal_cstr(sql_value_text(
+							  TIMESTAMPTZOID, TimestampTzGetDatum(GetCurrentTimestamp())))),
+				 TupleDescAttr(columns, versions->valid_from));
+	Spool *rows = spool_begin(columns);
+	const Candidate *candidate;
+	const char *keys_match;
+	Spool *changes;
+
+	while ((candidate = candidates_next(candidates)) != NULL)
+		spool_put(rows, candidate->row);
+	if (job->policy.scope == SCOPE_EVERYTHING && !job->writes_difference)
+		counts->deleted +=
+			(int64) sql_execute(psprintf("DELETE FROM %s", sql_relation_name(job->target)));
+	if (versions->checks_stored)
+		duplicates_check_stored(job, sql_relation_name(job->target), versions_open(job));
+
+	keys_match = same_key(job);
+	spool_publish(rows, ROWS);
+	changes = find_changes(job, keys_match, now);
+	spool_withdraw(rows, ROWS);
+
+	spool_publish(changes, CHANGES);
+	if (changes->count > 0)
+	{
+		check_ends(job, keys_match, now);
+		counts->updated += written_update(job, list_make1_int(versions->valid_to),
+										  psprintf("(SELECT %s, %s AS %s FROM " CHANGES
+												   " WHERE incmodel_ends) AS " SOURCE_ALIAS,
+												   sql_columns(NULL, columns, job->policy.key),
+												   column_of(job, NULL, versions->valid_from),
+												   column_of(job, NULL, versions->valid_to)),
+										  psprintf("%s AND %s", keys_match, versions_open(job)));
+		counts->inserted +=
+			written_insert(job, CHANGES " AS " SOURCE_ALIAS,
+						   versions->marks_deletes ? "true" : "incmodel_is_present");
+	}
+	spool_withdraw(changes, CHANGES);
+}

@@ -1,0 +1,23 @@
+/*
+ * versions.h
+ *	  Writing a snapshot: ending the versions that no longer hold, and adding new ones.
+ */
+#ifndef INCMODEL_WRITE_VERSIONS_H
+#define INCMODEL_WRITE_VERSIONS_H
+
+#include "write/candidates.h"
+
+/*
+ * The candidates are the source's rows; all of them, or those that the policy's condition speaks
+ * for.
+ */
+extern void versions_write(const WriteJob *job, Candidates *candidates, RowCounts *counts);
+
+/*
+ * SQL on DEST_ALIAS for a key's latest version, unless that has ended.  The second leaves out the
+ * markers of deleted rows.
+ */
+extern char *versions_open(const WriteJob *job);
+extern char *versions_present(const WriteJob *job);
+
+#endif
