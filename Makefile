@@ -22,6 +22,7 @@ $(error $(PG_CONFIG) finds no PGXS: run scripts/install-packages server, or set 
 endif
 include $(PGXS)
 $(OBJS): $(wildcard src/*/*.h src/*/*/*.h)
+include client/client.mk
 endif
 
 # The scripts read PG_CONFIG, TESTS, DATA_FILE, ROWS and their other settings from the environment.

@@ -74,7 +74,7 @@ choose_compiler() {
 build_copy() {
 	mkdir "$1"
 	tar -C "$checkout" -cf - --exclude=./.git --exclude=./results --exclude=./dist \
-		--exclude='*.o' --exclude='*.so' --exclude='*.bc' . |
+		--exclude=./client/incmodel --exclude='*.o' --exclude='*.so' --exclude='*.bc' . |
 		tar -C "$1" -xmf - --no-same-owner
 	chmod -R u+w,a+rX "$1"
 
