@@ -90,16 +90,24 @@ join(const char *folder, const char *name)
 	return path.data;
 }
 
-/* A link to nowhere exists, so that it is reported. */
 static bool
 exists(const char *folder, const char *name)
 {
 	struct stat status;
 	char *path = join(folder, name);
-	bool found = lstat(system_path(path), &status) == 0 || (errno != ENOENT && errno != ENOTDIR);
+	bool found = lstat(path, &status) == 0;
 
 	free(path);
 	return found;
+}
+
+/* A project need not have all of its folders, but one that is out of reach has to be reported. */
+static bool
+is_absent(const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) != 0 && (errno == ENOENT || errno == ENOTDIR);
 }
 
 static void
@@ -254,10 +262,10 @@ walk_project(Walk *walk, Folder folder)
 			continue;
 		if (text_equal(paths.items[i], folder.path))
 			walk_all(walk, &folder);
-		else if (exists("", paths.items[i]))
+		else if (!is_absent(paths.items[i]))
 			visit(walk, &folder, paths.items[i], ROLE_PLAIN);
 	}
-	if (folder.role == ROLE_PROJECT && exists("", packages))
+	if (folder.role == ROLE_PROJECT && !is_absent(packages))
 		visit(walk, &folder, packages, ROLE_PACKAGES);
 	strings_free(&paths);
 	free(packages);
