@@ -48,10 +48,10 @@ comments_plan(Oid target, const ModelOptions *options, const Deployment *deploym
 		int index = columns_find(columns, dict_text(column, "name"));
 
 		if (index >= 0)
-			statements = add_comment(
-				statements, target, index + 1,
-				psprintf("COLUMN %s", sql_column(sql_relation_name(target), columns, index)),
-				dict_text(column, "description"));
+			statements = add_comment(statements, target, index + 1,
+									 psprintf("COLUMN %s.%s", sql_relation_name(target),
+											  sql_column(NULL, columns, index)),
+									 dict_text(column, "description"));
 	}
 	return statements;
 }

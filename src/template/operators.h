@@ -112,8 +112,6 @@ extern int64 template_truncate(const TemplateValue *number);
 /* evaluator.c */
 extern void template_check_memory(const TemplateEvaluator *evaluator);
 
-/* dict.c: returns the value that the key had, or NULL */
-
 /* markup.c */
 extern TemplateValue *template_markup(const char *text);
 extern TemplateValue *template_inherit_markup(const TemplateValue *from, TemplateValue *result);
