@@ -189,6 +189,7 @@ ALTER TABLE incmodel.definition DROP old_owner,
     ADD node text;              -- of a deployed model: what its project says of it, as JSON
 
 ALTER TABLE incmodel.source DROP old_owner, ADD PRIMARY KEY (source_name, table_name, owner),
+    ADD config jsonb,           -- loaded_at_field and freshness
     ADD has_rival boolean NOT NULL DEFAULT false;
 ALTER TABLE incmodel.macro DROP old_owner, ADD PRIMARY KEY (owner, macro_name),
     ADD has_rival boolean NOT NULL DEFAULT false;
@@ -228,6 +229,16 @@ ALTER TABLE incmodel.progress
     ADD mark_witness text[],    -- the names and values of the key of a row that is not below the mark
     ADD revision bigint NOT NULL DEFAULT 0, -- counts the updates of this row
     ADD followers bigint[];     -- each one's id, and the revision from which it is told of every write
+
+ALTER TABLE incmodel.run_log
+    ADD hint text,
+    ADD is_refusal boolean NOT NULL DEFAULT false,
+    ADD is_due boolean NOT NULL DEFAULT false,      -- incmodel_build_due() made the run
+    ADD is_large boolean NOT NULL DEFAULT false,    -- the next two are, and will be cut down
+    ADD tests jsonb,
+    ADD compiled_sql text,
+    ADD invocation_id uuid,
+    ADD timings jsonb;
 
 -- A writer locks these two in this order.
 ALTER TABLE incmodel.change_log ADD pack bytea, ADD packed_rows integer;
@@ -273,6 +284,131 @@ COMMENT ON FUNCTION incmodel.take_over_jobs() IS 'internal: gives the pg_cron jo
 
 SELECT incmodel.take_over_jobs() FROM pg_extension WHERE extname = 'pg_cron';
 
+/* What is going on, and what is wrong */
+
+CREATE OR REPLACE VIEW incmodel.runs WITH (security_barrier) AS
+SELECT l.run_id, d.model_name COLLATE "default" AS model, l.mode, l.status,
+       l.rows_inserted, l.rows_updated, l.rows_deleted, l.rows_unchanged, l.duration,
+       l.started_at,
+       CASE WHEN d.is_visible THEN l.read_from END AS read_from,
+       CASE WHEN d.is_owner THEN l.error END AS error,
+       CASE WHEN d.is_owner THEN l.warnings END AS warnings,
+       d.schema_name COLLATE "default" AS schema,
+       l.invocation_id,
+       CASE WHEN d.is_owner THEN l.compiled_sql END AS compiled_sql,
+       l.timings
+FROM incmodel.visible_definition d JOIN incmodel.run_log l USING (model_id);
+
+-- A microbatch run has a result for each batch.  A test may read any table, so its rows are for the owner.
+CREATE VIEW incmodel.test_results WITH (security_barrier) AS
+SELECT d.model_name COLLATE "default" AS model, t.test, l.run_id, t.status,
+       CASE WHEN d.is_visible THEN t.failures END AS failures,
+       CASE WHEN d.is_owner THEN t.sample END AS sample,
+       d.schema_name COLLATE "default" AS schema
+FROM incmodel.visible_definition d JOIN incmodel.run_log l USING (model_id),
+LATERAL (
+    SELECT test, CASE WHEN bool_or(status = 'fail') THEN 'fail' ELSE max(status) END AS status,
+           sum(failures)::bigint AS failures,
+           nullif(jsonb_path_query_array(jsonb_path_query_array(jsonb_agg(sample) FILTER (WHERE sample IS NOT NULL), '$[*][*]'),
+                                         '$[0 to 99]'), '[]') AS sample
+    FROM jsonb_to_recordset(l.tests) r (test text, status text, failures bigint, sample jsonb)
+    GROUP BY test) t;
+COMMENT ON VIEW incmodel.test_results IS 'one row per test and recent run, also of a run that was rolled back';
+
+CREATE FUNCTION incmodel.runs_under_way()
+RETURNS TABLE (pid integer, model_id integer, started_at timestamptz, phase text, rows_read bigint,
+               rows_written bigint, batches_done integer, batches_total integer)
+LANGUAGE c ROWS 10 AS 'MODULE_PATHNAME', 'incmodel_runs_under_way';
+COMMENT ON FUNCTION incmodel.runs_under_way() IS 'internal: see incmodel.activity';
+
+-- A process shows its numbers for one model, but holds the locks of all that its transaction has run.
+CREATE VIEW incmodel.activity WITH (security_barrier) AS
+WITH shown AS MATERIALIZED (SELECT * FROM incmodel.runs_under_way())
+SELECT d.model_name COLLATE "default" AS model, l.pid, s.started_at,
+       coalesce(s.phase, CASE WHEN l.pid IN (SELECT pid FROM shown) THEN 'committing' ELSE 'writing' END) AS phase,
+       s.rows_read, s.rows_written, s.batches_done, s.batches_total,
+       nullif(pg_blocking_pids(l.pid), '{}') AS waiting_for,
+       d.schema_name COLLATE "default" AS schema
+FROM (SELECT DISTINCT pid, objid::integer AS model_id FROM pg_locks
+      WHERE locktype = 'object' AND classid = 'incmodel.definition'::regclass AND objsubid = 0
+        AND mode IN ('ExclusiveLock', 'ShareLock')
+        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())) l
+JOIN incmodel.visible_definition d USING (model_id)
+LEFT JOIN shown s USING (pid, model_id);
+COMMENT ON VIEW incmodel.activity IS 'one row per run whose transaction is open';
+
+-- Users' views may depend on this one, so its old function goes only once it is replaced.
+ALTER FUNCTION incmodel.edges() RENAME TO old_edges;
+CREATE FUNCTION incmodel.edges()
+RETURNS TABLE (model text, depends_on text, schema text, depends_on_schema text, kind text)
+LANGUAGE c ROWS 100 AS 'MODULE_PATHNAME', 'incmodel_edges';
+COMMENT ON FUNCTION incmodel.edges() IS 'internal: see incmodel.dependencies';
+CREATE OR REPLACE VIEW incmodel.dependencies AS SELECT * FROM incmodel.edges();
+COMMENT ON VIEW incmodel.dependencies IS 'one row per model, and model or source that it reads';
+DROP FUNCTION incmodel.old_edges();
+
+CREATE FUNCTION incmodel.find_problems()
+RETURNS TABLE (model_id integer, source text, kind text, since timestamptz, detail text, hint text)
+LANGUAGE c ROWS 10 AS 'MODULE_PATHNAME', 'incmodel_find_problems';
+COMMENT ON FUNCTION incmodel.find_problems() IS 'internal: see incmodel.problems';
+
+CREATE FUNCTION incmodel.has_job(owner name) RETURNS boolean
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'pg_cron') THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (SELECT FROM cron.job WHERE jobname = ('incmodel ' || owner)::name AND active);
+END $$;
+COMMENT ON FUNCTION incmodel.has_job(name) IS 'internal: whether pg_cron builds the models of a role';
+
+CREATE VIEW incmodel.problems WITH (security_barrier) AS
+WITH found AS MATERIALIZED (SELECT * FROM incmodel.find_problems()),
+enabled AS MATERIALIZED (
+    SELECT d.model_id, d.model_name, d.schema_name, d.owner, d.is_owner, d.changed_at, p.unfilled_columns, p.last_success_at,
+           (d.config ->> 'refresh_interval')::interval AS period,
+           CASE WHEN p.refreshed_at IS NULL THEN d.changed_at
+                ELSE p.refreshed_at + (d.config ->> 'refresh_interval')::interval END AS due_at
+    FROM incmodel.visible_definition d JOIN incmodel.progress p USING (model_id)
+    WHERE coalesce((d.config ->> 'enabled')::boolean, true)),
+of_models AS (
+    SELECT model_id, CASE WHEN l.is_refusal THEN 'refusing' ELSE 'failed' END AS kind,
+           (SELECT min(started_at) FROM incmodel.run_log f
+            WHERE f.model_id = m.model_id AND f.status IN ('error', 'partial')
+              AND f.started_at + f.duration >= coalesce(m.last_success_at, '-infinity')) AS since,
+           CASE WHEN m.is_owner THEN l.error ELSE 'its last run failed' END AS detail,
+           CASE WHEN m.is_owner THEN coalesce(l.hint, 'Correct the cause, and run the model again.')
+                ELSE 'Its owner can see why.' END AS hint
+    FROM enabled m,
+    LATERAL (SELECT status, error, hint, is_refusal FROM incmodel.run_log l
+             WHERE l.model_id = m.model_id AND status <> 'skipped' ORDER BY run_id DESC LIMIT 1) l
+    WHERE l.status IN ('error', 'partial')
+  UNION ALL
+    SELECT model_id, 'overdue', due_at, format('it should be refreshed every %s', period),
+           'See that incmodel_build_due() is being called, and look at incmodel.activity.'
+    FROM enabled WHERE period IS NOT NULL AND now() > due_at + greatest(least(period, '1 hour'), '2 minutes')
+  UNION ALL
+    SELECT model_id, 'unscheduled', changed_at, 'it has a refresh_interval, but nothing calls incmodel_build_due()',
+           'Install pg_cron in this database and register the model again, or call that procedure from another scheduler.'
+    FROM enabled m WHERE period IS NOT NULL AND NOT incmodel.has_job(owner)
+     AND NOT EXISTS (SELECT FROM incmodel.run_log l WHERE l.model_id = m.model_id AND l.is_due)
+  UNION ALL
+    SELECT model_id, 'unfilled', NULL, format('the rows from before they were added have NULL in %s', array_to_string(unfilled_columns, ', ')),
+           'A full refresh fills them in, and incmodel_keep_rows accepts them as they are.'
+    FROM enabled WHERE unfilled_columns IS NOT NULL
+  UNION ALL
+    SELECT model_id, kind, coalesce(since, CASE kind WHEN 'refusing' THEN changed_at ELSE last_success_at END), detail, hint
+    FROM found JOIN enabled USING (model_id))
+(SELECT DISTINCT ON (model_id, kind) model_name COLLATE "default" AS model, kind, since, detail, hint,
+        schema_name COLLATE "default" AS schema
+ FROM of_models JOIN enabled USING (model_id) ORDER BY model_id, kind, since)
+UNION ALL
+SELECT source, kind, since, detail, hint, NULL FROM found WHERE source IS NOT NULL;
+COMMENT ON VIEW incmodel.problems IS 'one row per thing that is wrong with a model or a source';
+
+GRANT SELECT ON incmodel.activity, incmodel.test_results, incmodel.problems TO PUBLIC;
+GRANT EXECUTE ON FUNCTION incmodel.runs_under_way(), incmodel.edges(), incmodel.find_problems(), incmodel.has_job(name) TO PUBLIC;
+
 /* Routines */
 
 -- From here to the next SET, nothing may call a function or an operator.
@@ -287,6 +423,37 @@ CREATE PROCEDURE incmodel_full_refresh(
 LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON PROCEDURE incmodel_full_refresh(text, boolean, jsonb, boolean)
     IS 'rebuild one model from its whole query, keeping the same table';
+
+DROP PROCEDURE incmodel_build(text, boolean, "any", "any", jsonb, integer);
+CREATE PROCEDURE incmodel_build(
+    selector text DEFAULT '*',
+    full_refresh boolean DEFAULT false,
+    event_time_start "any" DEFAULT NULL::text,
+    event_time_end "any" DEFAULT NULL::text,
+    vars jsonb DEFAULT NULL,
+    workers integer DEFAULT 1,
+    exclude text DEFAULT NULL)
+LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON PROCEDURE incmodel_build(text, boolean, "any", "any", jsonb, integer, text)
+    IS 'run models in dependency order, and commit after each model and batch';
+
+DROP FUNCTION incmodel_register_source(text, text, "any", text);
+CREATE FUNCTION incmodel_register_source(
+    source_name text,
+    table_name text,
+    relation "any",
+    event_time text DEFAULT NULL,
+    config jsonb DEFAULT NULL)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION incmodel_register_source(text, text, "any", text, jsonb)
+    IS 'say what source() resolves to in the models of the current role; NULL forgets it';
+
+CREATE FUNCTION incmodel_freshness() RETURNS TABLE (source text, max_loaded_at timestamptz, age interval, status text)
+LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION incmodel_freshness() IS 'how long ago each source last got a row';
+
+CREATE FUNCTION incmodel_graph(selector text DEFAULT '*') RETURNS text LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION incmodel_graph(text) IS 'a Mermaid diagram of models and what they read';
 
 CREATE FUNCTION incmodel_deploy(
     files json,

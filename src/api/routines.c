@@ -21,7 +21,6 @@
 #include "base/role.h"
 #include "base/sql.h"
 #include "build/build.h"
-#include "build/graph.h"
 #include "catalog/version.h"
 #include "command/define.h"
 #include "command/inspect.h"
@@ -289,7 +288,8 @@ ROUTINE(incmodel_build)
 				errhint("With 1, this session does the work."));
 	(void) json_to_dict(request.vars, "vars");
 	begin_build(fcinfo, "incmodel_build");
-	build_models(PG_ARGISNULL(0) ? "*" : required_text(fcinfo, 0, "selector"), &request, workers);
+	build_models(PG_ARGISNULL(0) ? "*" : required_text(fcinfo, 0, "selector"),
+				 optional_text(fcinfo, 6), &request, workers);
 	PG_RETURN_VOID();
 }
 
@@ -298,7 +298,7 @@ ROUTINE(incmodel_build_due)
 	RunRequest request = {.gives_way = true, .invocation = this_invocation()};
 
 	begin_build(fcinfo, "incmodel_build_due");
-	build_models(NULL, &request, 1);
+	build_models(NULL, NULL, &request, 1);
 	PG_RETURN_VOID();
 }
 
@@ -311,23 +311,6 @@ ROUTINE(incmodel_build_due_as)
 	begin_build(fcinfo, "incmodel.build_due_as");
 	scheduled_build(required_text(fcinfo, 0, "role"));
 	PG_RETURN_VOID();
-}
-
-ROUTINE(incmodel_edges)
-{
-	InitMaterializedSRF(fcinfo, 0);
-	sql_connect();
-	foreach_ptr(const Edge, edge, graph_visible_edges())
-	{
-		Datum values[] = {CStringGetTextDatum(edge->model->name),
-						  CStringGetTextDatum(edge->depends_on->name),
-						  CStringGetTextDatum(edge->model->schema),
-						  CStringGetTextDatum(edge->depends_on->schema)};
-
-		return_row(fcinfo, values, NULL);
-	}
-	SPI_finish();
-	return (Datum) 0;
 }
 
 static Datum
@@ -377,7 +360,7 @@ ROUTINE(incmodel_register_source)
 	project_set_source(
 		required_text(fcinfo, 0, "source_name"), required_text(fcinfo, 1, "table_name"),
 		OidIsValid(relation.type) ? sql_value_text(relation.type, relation.value) : NULL,
-		optional_text(fcinfo, 3));
+		optional_text(fcinfo, 3), optional_jsonb(fcinfo, 4));
 	PG_RETURN_VOID();
 }
 

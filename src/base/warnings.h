@@ -13,6 +13,7 @@ typedef struct Warnings
 	bool hides_details;
 	MemoryContext context; /* for the messages; if NULL they are not kept */
 	List *messages;		   /* char * */
+	List *tests;		   /* the result of each, as a JSON object */
 } Warnings;
 
 extern void warnings_add(Warnings *warnings, const char *message, const char *hint);

@@ -18,6 +18,7 @@
 #include "base/list.h"
 #include "base/sql.h"
 #include "build/build.h"
+#include "build/due.h"
 #include "build/order.h"
 #include "build/pool.h"
 #include "build/project_hooks.h"
@@ -97,7 +98,7 @@ finish_item(Build *build, BuildItem *item)
 		item->culprit = item->place->node->model->name;
 	}
 	MemoryContextSwitchTo(item->context);
-	tally_run(&build->tally, result);
+	tally_run(&build->tally, result, item->place->node->outline.is_test);
 	leave_context(build, item->context);
 	build->unfinished = list_delete_ptr(build->unfinished, item);
 }
@@ -382,7 +383,7 @@ warn_of_lagging_streams(const Graph *graph)
 }
 
 void
-build_models(const char *selector, const RunRequest *request, int workers)
+build_models(const char *selector, const char *exclude, const RunRequest *request, int workers)
 {
 	Build build = {.request = request};
 	RenderRequest for_hooks = {request->vars, request->full_refresh, request->invocation};
@@ -397,9 +398,10 @@ build_models(const char *selector, const RunRequest *request, int workers)
 	build.items = palloc0(sizeof(BuildItem) * build.graph->count);
 	foreach_ptr(
 		const Ordered, place,
-		order_models(build.graph, selector != NULL
-									  ? selector_match(build.graph, selector, plan_access(request))
-									  : selector_due(build.graph, request->invocation.started_at)))
+		order_models(build.graph,
+					 selector != NULL
+						 ? selector_match(build.graph, selector, exclude, plan_access(request))
+						 : due_models(build.graph, request->invocation.started_at)))
 	{
 		build.items[place->node->index].place = place;
 		build.unfinished = lappend(build.unfinished, &build.items[place->node->index]);

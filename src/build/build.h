@@ -8,10 +8,11 @@
 #include "plan/plan.h"
 
 /*
- * "selector" is NULL for the models that are due.  The caller must be a CALL that may commit.
- * Raises at the end if anything failed.
+ * "selector" is NULL for the models that are due, and "exclude" may be.  The caller must be a CALL
+ * that may commit. Raises at the end if anything failed.
  */
-extern void build_models(const char *selector, const RunRequest *request, int workers);
+extern void build_models(const char *selector, const char *exclude, const RunRequest *request,
+						 int workers);
 
 /*
  * A full refresh in one transaction, but for any capture that it installs: that is committed first.

@@ -11,6 +11,7 @@
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
@@ -56,6 +57,7 @@ graph_load(Jsonb *vars)
 	graph->count = list_length(models);
 	graph->nodes = palloc0(sizeof(GraphNode) * graph->count);
 	graph->vars = vars;
+	graph->has_readers = false;
 	graph->by_target = hash_create("incmodel targets", graph->count + 1, &table,
 								   HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	for (int i = 0; i < graph->count; i++)
@@ -109,6 +111,17 @@ note_if_target(Search *search, ModelName name)
 	return entry != NULL;
 }
 
+static void
+note_source(GraphNode *reader, ModelName name)
+{
+	foreach_ptr(const ModelName, known, reader->sources)
+		if (names_equal(*known, name))
+			return;
+	if (name.schema != NULL && name.name != NULL)
+		reader->sources =
+			lappend(reader->sources, memcpy(palloc(sizeof(ModelName)), &name, sizeof(ModelName)));
+}
+
 /* A target may be read through a view that is no model, or by one of its partitions. */
 static void
 follow_relation(Search *search, Oid relation)
@@ -120,6 +133,8 @@ follow_relation(Search *search, Oid relation)
 	if (note_if_target(search, (ModelName){get_namespace_name(get_rel_namespace(relation)),
 										   get_rel_name(relation)}))
 		return;
+	note_source(search->reader, (ModelName){get_namespace_name(get_rel_namespace(relation)),
+											get_rel_name(relation)});
 	foreach_oid(oid, get_rel_relkind(relation) == RELKIND_VIEW ? view_inputs(relation)
 					 : get_rel_relispartition(relation)		   ? get_partition_ancestors(relation)
 															   : NIL)
@@ -145,6 +160,9 @@ follow_name(Search *search, const RangeVar *name)
 			return;
 		}
 	}
+
+	/* It may be yet to come. */
+	note_source(search->reader, (ModelName){name->schemaname, name->relname});
 }
 
 GraphNode *
@@ -163,6 +181,8 @@ graph_explore(const Graph *graph, GraphNode *node)
 		node->inputs = with_node(node->inputs, node, graph_find(graph, lfirst_int(cell)));
 	foreach(cell, node->outline.relations)
 		follow_name(&search, lfirst(cell));
+	foreach_oid(source, node->outline.streamed)
+		follow_relation(&search, source);
 	foreach(cell, node->outline.guesses)
 		node->guessed_inputs =
 			with_node(node->guessed_inputs, node, graph_find(graph, lfirst_int(cell)));
@@ -190,24 +210,47 @@ graph_add_upstream(const Graph *graph, Bitmapset *found, GraphNode *node)
 }
 
 List *
-graph_visible_edges(void)
+graph_readers(const Graph *graph, const GraphNode *node)
 {
-	Graph *graph = graph_load(NULL);
+	for (int i = 0; !graph->has_readers && i < graph->count; i++)
+		foreach_ptr(GraphNode, input, graph_explore(graph, &graph->nodes[i])->inputs)
+			input->readers = lappend(input->readers, &graph->nodes[i]);
+	unconstify(Graph *, graph)->has_readers = true;
+	return node->readers;
+}
+
+static List *
+add_edge(List *edges, Edge edge)
+{
+	return lappend(edges, memcpy(palloc(sizeof(Edge)), &edge, sizeof(Edge)));
+}
+
+static bool
+may_read(ModelName source)
+{
+	Oid relation = get_relname_relid(source.name, get_namespace_oid(source.schema, true));
+	bool is_missing = false;
+
+	return OidIsValid(relation) &&
+		   pg_class_aclcheck_ext(relation, GetUserId(), ACL_SELECT, &is_missing) == ACLCHECK_OK;
+}
+
+List *
+graph_visible_edges_of(const Graph *graph, GraphNode *node)
+{
+	const Model *model = node->model;
 	List *edges = NIL;
 
-	for (GraphNode *node = graph->nodes; node < graph->nodes + graph->count; node++)
-	{
-		if (!access_may_see_status(node->model))
-			continue;
-		graph_explore(graph, node);
-		foreach_ptr(GraphNode, input, list_concat_copy(node->inputs, node->side_inputs))
-		{
-			Edge *edge = palloc(sizeof(Edge));
-
-			*edge = (Edge){node->model, input->model};
-			if (access_is_owner(edge->model) || access_may_see_status(edge->depends_on))
-				edges = lappend(edges, edge);
-		}
-	}
+	if (!access_may_see_status(model))
+		return NIL;
+	foreach_ptr(const ModelName, source, graph_explore(graph, node)->sources)
+		if (access_is_owner(model) || may_read(*source))
+			edges = add_edge(edges, (Edge){model, *source});
+	foreach_ptr(GraphNode, input, list_concat_copy(node->inputs, node->side_inputs))
+		if (access_is_owner(model) || access_may_see_status(input->model))
+			edges = add_edge(edges, (Edge){model,
+										   {input->model->schema, input->model->name},
+										   input->model,
+										   list_member_ptr(node->side_inputs, input)});
 	return edges;
 }

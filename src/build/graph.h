@@ -8,6 +8,7 @@
 #include "nodes/bitmapset.h"
 
 #include "build/outline.h"
+#include "model/names.h"
 
 typedef struct GraphNode
 {
@@ -20,6 +21,9 @@ typedef struct GraphNode
 	List *inputs;
 	List *guessed_inputs; /* those of them that give way to break a cycle */
 	List *side_inputs;	  /* only its hooks, tests or foreign keys need them */
+	List *sources;		  /* ModelName, of the relations that it reads and that are no model's */
+
+	List *readers; /* see graph_readers() */
 } GraphNode;
 
 typedef struct Graph
@@ -28,6 +32,7 @@ typedef struct Graph
 	int count;
 	Jsonb *vars;
 	struct HTAB *by_target;
+	bool has_readers;
 } Graph;
 
 /* "vars" are shown only to the current user's own models. */
@@ -42,15 +47,19 @@ extern GraphNode *graph_explore(const Graph *graph, GraphNode *node);
 /* Adds the indexes of the node, and of all that it reads, directly or not. */
 extern Bitmapset *graph_add_upstream(const Graph *graph, Bitmapset *found, GraphNode *node);
 
+/* Those that have the node among their inputs.  This explores all nodes. */
+extern List *graph_readers(const Graph *graph, const GraphNode *node);
+
 typedef struct Edge
 {
 	const Model *model;
-	const Model *depends_on;
+	ModelName depends_on;
+	const Model *input; /* NULL for a source */
+	bool is_aside;		/* only a hook, a test or a foreign key needs it */
 } Edge;
 
-/*
- * A list of Edge, of the current user's models, and between others whose status the user may see.
+/* A list of Edge: all, to the model's owner; to others, those between things that they may look at.
  */
-extern List *graph_visible_edges(void);
+extern List *graph_visible_edges_of(const Graph *graph, GraphNode *node);
 
 #endif

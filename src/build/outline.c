@@ -11,9 +11,13 @@
 #include "utils/varlena.h"
 
 #include "base/attempt.h"
+#include "base/list.h"
+#include "base/text.h"
 #include "build/outline.h"
+#include "feed/consumers.h"
 #include "model/access.h"
 #include "model/json.h"
+#include "model/json_text.h"
 #include "model/settings.h"
 #include "query/mentions.h"
 #include "render/render.h"
@@ -67,13 +71,15 @@ find_side_refs(Outlining *outlining)
 	foreach(cell, options->declared.constraints)
 		try_fragment(render_relation_fragment, renderer, ((DeclaredConstraint *) lfirst(cell))->to);
 	outlining->outline.side_refs = renderer->referenced_models;
-	renderer->referenced_models = NIL;
+	renderer->referenced_models = renderer->referenced_sources = NIL;
 }
 
 static void
 note_branch(Outlining *outlining, bool is_incremental)
 {
-	const char *sql = render_select(outlining->renderer, is_incremental, "NULL");
+	const char *sql = outlining->renderer->options->is_seed
+						  ? "SELECT"
+						  : render_select(outlining->renderer, is_incremental, "NULL");
 
 	outlining->outline.relations =
 		list_concat(outlining->outline.relations, mentions_relations(sql));
@@ -126,6 +132,7 @@ read_config(Outline *outline, const TemplateValue *config)
 {
 	ListCell *cell;
 
+	outline->config = config;
 	outline->is_enabled = option(config, "enabled") == NULL || option(config, "enabled")->boolean;
 	if (option(config, "refresh_interval") != NULL)
 		outline->refresh_interval = option(config, "refresh_interval")->string;
@@ -142,7 +149,16 @@ outline(const Model *found, Jsonb *vars, bool wants_inputs)
 	ErrorData *error = NULL;
 
 	if (model == NULL)
-		return (Outline){0};
+		return (Outline){.config = template_dict(), .node = template_dict()};
+	outlining.outline.node =
+		model->node != NULL ? json_text_read_valid(model->node) : template_dict();
+	outlining.outline.is_test =
+		text_equal(dict_text(outlining.outline.node, "resource_type"), "test");
+	outlining.outline.is_new = model->progress.built_as == NULL;
+	outlining.outline.is_edited = model->is_edited;
+	foreach_ptr(const Consumer, consumer, wants_inputs ? consumers_stored(model) : NIL)
+		outlining.outline.streamed =
+			lappend_oid(outlining.outline.streamed, consumer->capture.source);
 	model->owner = access_owner(model);
 	if (GetUserNameFromId(model->owner, true) != NULL)
 		error = attempt_to_learn(follow_template, &outlining);
@@ -151,6 +167,9 @@ outline(const Model *found, Jsonb *vars, bool wants_inputs)
 	if (wants_inputs && renderer != NULL)
 	{
 		outlining.outline.refs = list_copy(renderer->referenced_models);
+		foreach_ptr(const ReferencedSource, source, renderer->referenced_sources)
+			outlining.outline.source_names =
+				lappend(outlining.outline.source_names, pstrdup(source->name));
 		if (error != NULL || renderer->has_guessed)
 		{
 			(void) attempt_to_learn(note_literal_refs, &outlining);

@@ -6,13 +6,19 @@
 #define INCMODEL_BUILD_OUTLINE_H
 
 #include "catalog/models.h"
+#include "template/value.h"
 
 typedef struct Outline
 {
 	bool is_enabled;
 	bool is_view; /* or ephemeral */
 	bool has_tests;
-	List *tags; /* char * */
+	bool is_test;	/* of a project, which no model could take */
+	bool is_new;	/* no run of it has succeeded */
+	bool is_edited; /* since the last one did */
+	const TemplateValue *config;
+	const TemplateValue *node; /* an empty dict unless it is deployed */
+	List *tags;				   /* char * */
 	const char *refresh_interval;
 	TimestampTz refreshed_at;
 
@@ -22,6 +28,8 @@ typedef struct Outline
 	List *side_refs; /* of its hooks, tests and foreign keys */
 	List *relations; /* RangeVar, as its SQL names them */
 	List *search_path;
+	List *source_names; /* char *, as its source() calls have them */
+	List *streamed;		/* OIDs */
 } Outline;
 
 /*

@@ -1,60 +1,72 @@
 /*
  * selector.c
- *	  Choosing the models to build.
+ *	  Choosing models by a selector.
+ *
+ * A selector is a union of terms, with spaces between them.  A term is an intersection of criteria,
+ *with commas between them.  A criterion names some models, and may add those before or after them.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "parser/scansup.h"
-#include "utils/fmgrprotos.h"
 
 #include "base/list.h"
 #include "base/text.h"
+#include "build/methods.h"
 #include "build/selector.h"
 #include "model/names.h"
 #include "run/call.h"
 
-#define TAG_PREFIX "tag:"
-#define SELECTOR_HINT                                                                              \
-	"Write *, name, +name, name+, tag:x or schema.*, and separate several by spaces."
-
-/* A job that fires once per interval must not find it short by a moment, and wait for another. */
-#define SLACK_SHARE 20
-#define MAX_SLACK (5 * USECS_PER_SEC)
+#define ANY_DEPTH PG_INT32_MAX
+#define DIGITS "0123456789"
 
 typedef struct Selection
 {
 	const Graph *graph;
 	ModelAccess access;
+	bool only_looks;
+	bool may_be_empty;
+	const char
+		*schema; /* of a "schema.*" earlier in the term, in which names are then looked for */
 } Selection;
+
+static void
+reject(const char *text)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("invalid selector \"%s\"", text),
+		errhint(
+			"Write *, name, +name, 2+name, name+, @name, schema.*, or a method such as tag:, source:, path:, config.x:, state: or result:. "
+			"Separate several by spaces, or by commas for what they have in common."));
+}
 
 static bool
 is_eligible(const Selection *selection, GraphNode *node)
 {
-	return access_is_allowed(node->model, selection->access) &&
+	return (selection->only_looks ? access_may_see_status(node->model)
+								  : access_is_allowed(node->model, selection->access)) &&
 		   graph_explore(selection->graph, node)->outline.is_enabled;
 }
 
-/* Splits at white space, except in double quotes. */
+/* At commas, or else at white space; but not in double quotes. */
 static List *
-split_terms(const char *selector)
+split(const char *text, bool at_commas)
 {
-	List *terms = NIL;
-	const char *start = selector;
+	List *parts = NIL;
+	const char *start = text;
 	bool is_quoted = false;
 
-	for (const char *c = selector;; c++)
+	for (const char *c = text;; c++)
 	{
 		is_quoted ^= *c == '"';
-		if ((*c == ',' && !is_quoted) || (*c == '\0' && is_quoted))
-			ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
-					errmsg("invalid selector \"%s\"", selector), errhint(SELECTOR_HINT));
-		if (*c != '\0' && (is_quoted || !scanner_isspace(*c)))
+		if (*c != '\0' && (is_quoted || !(at_commas ? *c == ',' : scanner_isspace(*c))))
 			continue;
+		if (is_quoted || (at_commas && c == start))
+			reject(text);
 		if (c > start)
-			terms = lappend(terms, pnstrdup(start, c - start));
+			parts = lappend(parts, pnstrdup(start, c - start));
 		if (*c == '\0')
-			return terms;
+			return parts;
 		start = c + 1;
 	}
 }
@@ -75,7 +87,9 @@ static Bitmapset *
 match_name(const Selection *selection, const char *name, bool is_alone)
 {
 	/* With a plus, the name may only be a place in the graph. */
-	Lookup lookup = {is_alone ? selection->access : ACCESS_DEPENDENT};
+	Lookup lookup = {is_alone && !selection->only_looks && !selection->may_be_empty
+						 ? selection->access
+						 : ACCESS_DEPENDENT};
 	GraphNode *node;
 
 	call_run(name, look_up, &lookup);
@@ -83,161 +97,190 @@ match_name(const Selection *selection, const char *name, bool is_alone)
 	return node != NULL ? bms_make_singleton(node->index) : NULL;
 }
 
+/* A deployment is known by its own schema alone, even if another has put a table there. */
 static bool
 is_in_schema(const Model *model, const char *schema)
 {
-	return text_equal(model->schema, schema) || text_equal(names_of_target(model).schema, schema);
+	return schema == NULL || text_equal(model->schema, schema) ||
+		   (!model->is_deployed && text_equal(names_of_target(model).schema, schema));
 }
 
 static char *
-unquoted(char *tag)
+unquoted(char *text)
 {
-	size_t length = strlen(tag);
+	size_t length = strlen(text);
 
-	return length >= 2 && tag[0] == '"' && tag[length - 1] == '"' ? pnstrdup(tag + 1, length - 2)
-																  : tag;
+	return length >= 2 && text[0] == '"' && text[length - 1] == '"' ? pnstrdup(text + 1, length - 2)
+																	: text;
 }
 
-/* "core" is the term without its pluses. */
+/* Without a method, all in the schema.  In a deployment, a name may also be that of a folder, as in
+ * dbt. */
 static Bitmapset *
-match_core(const Selection *selection, const char *term, char *core)
+match_all(const Selection *selection, const char *method, const char *value)
 {
 	const Graph *graph = selection->graph;
-	size_t length = strlen(core);
-	const char *schema = NULL;
-	const char *tag = NULL;
 	Bitmapset *matches = NULL;
 
-	if (pg_strncasecmp(core, TAG_PREFIX, strlen(TAG_PREFIX)) == 0)
-		tag = unquoted(core + strlen(TAG_PREFIX));
-	else if (length > 2 && strcmp(core + length - 2, ".*") == 0)
-		schema = names_parse(core).schema;
-	else if (core[0] == '\0' ||
-			 (strchr(core, '"') == NULL && strpbrk(core, ":@+*") != NULL && length > 1))
-		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("invalid selector \"%s\"", term),
-				errhint(SELECTOR_HINT));
-	else if (strcmp(core, "*") != 0)
-		return match_name(selection, core, text_equal(term, core));
-
 	for (GraphNode *node = graph->nodes; node < graph->nodes + graph->count; node++)
-		if (access_concerns_user(node->model) &&
-			(schema == NULL || is_in_schema(node->model, schema)) &&
-			(tag == NULL || text_list_contains(graph_explore(graph, node)->outline.tags, tag)))
+		if (is_in_schema(node->model, selection->schema) && access_concerns_user(node->model) &&
+			(method == NULL ||
+			 (strcmp(method, "fqn") == 0 && text_equal_ignoring_case(node->model->name, value)) ||
+			 methods_match(graph, node, method, value)))
 			matches = bms_add_member(matches, node->index);
 	return matches;
 }
 
+/* "core" is the criterion without its pluses. */
 static Bitmapset *
-with_downstream(const Graph *graph, Bitmapset *found)
+match_core(Selection *selection, const char *criterion, char *core)
 {
-	for (int before = -1; before < bms_num_members(found);)
+	size_t length = strlen(core);
+	size_t name_length = strcspn(core, ":\"");
+
+	if (core[name_length] == ':' && core[name_length + 1] != '\0' &&
+		methods_exist(pnstrdup(core, name_length)))
+		return match_all(selection, pnstrdup(core, name_length), unquoted(core + name_length + 1));
+	if (length == 0 || strcspn(core, ":@+") < strcspn(core, "\""))
+		reject(criterion);
+	if (strcmp(core, "*") == 0)
+		return match_all(selection, NULL, NULL);
+	if (core[0] != '"' && strchr(core, '/') != NULL)
+		return match_all(selection, "path", core);
+	if (selection->schema != NULL)
+		return match_all(selection, "fqn", unquoted(core));
+	if (length > 2 && strcmp(core + length - 2, ".*") == 0)
 	{
-		CHECK_FOR_INTERRUPTS();
-		before = bms_num_members(found);
-		for (GraphNode *node = graph->nodes; node < graph->nodes + graph->count; node++)
-			foreach_ptr(GraphNode, input, graph_explore(graph, node)->inputs)
-				if (bms_is_member(input->index, found))
-					found = bms_add_member(found, node->index);
+		selection->schema = names_parse(core).schema;
+		return match_all(selection, NULL, NULL);
+	}
+	if (strcspn(core, "*") < strcspn(core, "\""))
+		reject(criterion);
+	return match_name(selection, core, text_equal(criterion, core));
+}
+
+/* Adds the models up to so many edges away. */
+static Bitmapset *
+widen(const Graph *graph, const Bitmapset *start, bool goes_up, int depth)
+{
+	Bitmapset *found = bms_copy(start);
+	Bitmapset *newest = bms_copy(start);
+
+	for (; depth > 0 && !bms_is_empty(newest); depth--)
+	{
+		Bitmapset *next = NULL;
+
+		for (int i = -1; (i = bms_next_member(newest, i)) >= 0;)
+			foreach_ptr(const GraphNode, other,
+						goes_up ? graph_explore(graph, &graph->nodes[i])->inputs
+								: graph_readers(graph, &graph->nodes[i]))
+				next = bms_add_member(next, other->index);
+		newest = bms_del_members(next, found);
+		found = bms_add_members(found, newest);
 	}
 	return found;
 }
 
-static Bitmapset *
-only_eligible(const Selection *selection, const Bitmapset *matches, const char *term)
+static int
+depth_of(const char *digits, size_t length)
 {
+	return length == 0 || length > 9 ? ANY_DEPTH : (int) strtol(digits, NULL, 10);
+}
+
+static Bitmapset *
+match_criterion(Selection *selection, const char *criterion)
+{
+	size_t digits = strspn(criterion, DIGITS);
+	bool wants_all_for_readers = criterion[0] == '@';
+	int up = criterion[digits] == '+' && criterion[digits + 1] != '\0' ? depth_of(criterion, digits)
+																	   : -1;
+	char *core = pstrdup(criterion + (up >= 0 ? digits + 1 : wants_all_for_readers));
+	char *plus = strrchr(core, '+');
+	int down = wants_all_for_readers ? ANY_DEPTH : 0;
+	Bitmapset *matches;
+	Bitmapset *after;
+
+	if (plus != NULL && plus[1 + strspn(plus + 1, DIGITS)] == '\0' && !wants_all_for_readers)
+	{
+		down = depth_of(plus + 1, strlen(plus + 1));
+		*plus = '\0';
+	}
+	matches = match_core(selection, criterion, core);
+
+	/* Those that a source: has matched are one edge away from it already. */
+	after = widen(selection->graph, matches, false,
+				  down - (pg_strncasecmp(core, "source:", strlen("source:")) == 0));
+	return wants_all_for_readers ? widen(selection->graph, after, true, ANY_DEPTH)
+								 : bms_join(after, widen(selection->graph, matches, true, up));
+}
+
+/* As in dbt, a project's test comes with any model that it reads.  It may read that through a table
+ * of its failures. */
+static Bitmapset *
+with_tests(const Graph *graph, Bitmapset *matches)
+{
+	for (int round = 0; round < 2; round++)
+		for (int i = -1; (i = bms_next_member(matches, i)) >= 0;)
+			foreach_ptr(const GraphNode, reader,
+						graph->nodes[i].model->is_deployed ? graph_readers(graph, &graph->nodes[i])
+														   : NIL)
+				if (reader->outline.is_test)
+					matches = bms_add_member(matches, reader->index);
+	return matches;
+}
+
+static Bitmapset *
+match_term(Selection selection, const char *term)
+{
+	Bitmapset *matches = NULL;
 	Bitmapset *eligible = NULL;
 
+	foreach_ptr(const char, criterion, split(term, true))
+		matches = foreach_current_index(criterion) == 0
+					  ? match_criterion(&selection, criterion)
+					  : bms_int_members(matches, match_criterion(&selection, criterion));
+	matches = with_tests(selection.graph, matches);
 	for (int i = -1; (i = bms_next_member(matches, i)) >= 0;)
-		if (is_eligible(selection, &selection->graph->nodes[i]))
+		if (is_eligible(&selection, &selection.graph->nodes[i]))
 			eligible = bms_add_member(eligible, i);
-	if (eligible == NULL)
+	if (eligible == NULL && !selection.may_be_empty)
 		ereport(
-			WARNING, errmsg("selector \"%s\" matches no enabled model that you may run", term),
+			WARNING,
+			errmsg("selector \"%s\" matches no enabled model that you may %s", term,
+				   selection.only_looks ? "see" : "run"),
 			errhint(
 				"incmodel.models lists the models. Only an owner may pass full_refresh, vars or bounds."));
 	return eligible;
 }
 
 static Bitmapset *
-match_term(const Selection *selection, const char *term)
+match_selector(Selection selection, const char *selector)
 {
-	const Graph *graph = selection->graph;
-	bool wants_upstream = term[0] == '+';
-	char *core = pstrdup(term + wants_upstream);
-	size_t length = strlen(core);
-	bool wants_downstream = length > 0 && core[length - 1] == '+';
-	Bitmapset *upstream = NULL;
-	Bitmapset *matches;
-
-	core[length - wants_downstream] = '\0';
-	matches = match_core(selection, term, core);
-	for (int i = -1; wants_upstream && (i = bms_next_member(matches, i)) >= 0;)
-		upstream = graph_add_upstream(graph, upstream, &graph->nodes[i]);
-	if (wants_downstream)
-		matches = with_downstream(graph, matches);
-	return only_eligible(selection, bms_join(matches, upstream), term);
-}
-
-Bitmapset *
-selector_match(const Graph *graph, const char *selector, ModelAccess access)
-{
-	Selection selection = {graph, access};
-	List *terms = split_terms(selector);
+	List *terms = split(selector, false);
 	Bitmapset *selected = NULL;
-	ListCell *cell;
 
-	if (terms == NIL)
+	if (terms == NIL && !selection.may_be_empty)
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("the selector is empty"),
-				errhint(SELECTOR_HINT));
-	foreach(cell, terms)
-		selected = bms_join(selected, match_term(&selection, lfirst(cell)));
+				errhint("Write * for all models."));
+	foreach_ptr(const char, term, terms)
+		selected = bms_join(selected, match_term(selection, term));
 	return selected;
 }
 
-static bool
-is_due(const Outline *outline, TimestampTz now)
+Bitmapset *
+selector_match(const Graph *graph, const char *selector, const char *exclude, ModelAccess access)
 {
-	TimestampTz due_at;
+	Bitmapset *selected = match_selector((Selection){graph, access}, selector);
 
-	if (outline->refresh_interval == NULL || TIMESTAMP_IS_NOBEGIN(outline->refreshed_at))
-		return outline->refresh_interval != NULL;
-	due_at = DatumGetTimestampTz(DirectFunctionCall2(
-		timestamptz_pl_interval, TimestampTzGetDatum(outline->refreshed_at),
-		DirectFunctionCall3(interval_in, CStringGetDatum(outline->refresh_interval),
-							ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1))));
-	return now >= due_at - Min((due_at - outline->refreshed_at) / SLACK_SHARE, MAX_SLACK);
-}
-
-/* A view's rows change without a run, so its tests are due whenever a model that reads it is. */
-static void
-add_tested_views(const Selection *selection, const GraphNode *reader, Bitmapset **seen,
-				 Bitmapset **due)
-{
-	check_stack_depth();
-	foreach_ptr(GraphNode, input, reader->inputs)
-	{
-		if (bms_is_member(input->index, *seen) ||
-			!graph_explore(selection->graph, input)->outline.is_view)
-			continue;
-		*seen = bms_add_member(*seen, input->index);
-		if (input->outline.has_tests && is_eligible(selection, input))
-			*due = bms_add_member(*due, input->index);
-		add_tested_views(selection, input, seen, due);
-	}
+	return exclude != NULL
+			   ? bms_del_members(
+					 selected,
+					 match_selector((Selection){graph, access, .may_be_empty = true}, exclude))
+			   : selected;
 }
 
 Bitmapset *
-selector_due(const Graph *graph, TimestampTz now)
+selector_match_visible(const Graph *graph, const char *selector)
 {
-	Selection selection = {graph, ACCESS_RUN};
-	Bitmapset *due = NULL;
-	Bitmapset *views = NULL;
-
-	for (GraphNode *node = graph->nodes; node < graph->nodes + graph->count; node++)
-		if (is_eligible(&selection, node) && is_due(&node->outline, now))
-		{
-			due = bms_add_member(due, node->index);
-			add_tested_views(&selection, node, &views, &due);
-		}
-	return due;
+	return match_selector((Selection){graph, .only_looks = true}, selector);
 }

@@ -43,7 +43,7 @@ keep_failure(Tally *tally, RunResult result)
 }
 
 void
-tally_run(Tally *tally, RunResult result)
+tally_run(Tally *tally, RunResult result, bool is_test)
 {
 	const RunRecord *record = &result.record;
 	int number = tally->built + tally->skipped + list_length(tally->failed) + 1;
@@ -65,6 +65,11 @@ tally_run(Tally *tally, RunResult result)
 		ereport(NOTICE, errmsg("%d of %d: model \"%s\": skipped, because %s", number, tally->total,
 							   result.model, record->error));
 	}
+	else if (is_test)
+	{
+		tally->built++;
+		ereport(NOTICE, errmsg("%d of %d: test \"%s\": done", number, tally->total, result.model));
+	}
 	else
 	{
 		tally->built++;
@@ -77,7 +82,7 @@ void
 tally_late_failure(Tally *tally, RunResult result)
 {
 	tally->built--;
-	tally_run(tally, result);
+	tally_run(tally, result, false);
 }
 
 void

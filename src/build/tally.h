@@ -19,7 +19,7 @@ typedef struct Tally
 } Tally;
 
 /* For a run that is over. */
-extern void tally_run(Tally *tally, RunResult result);
+extern void tally_run(Tally *tally, RunResult result, bool is_test);
 
 /* Sums up, and raises if a model failed. */
 extern void tally_close(const Tally *tally);

@@ -8,6 +8,9 @@
 #include "nodes/pg_list.h"
 #include "utils/timestamp.h"
 
+#include "base/activity.h"
+#include "base/invocation.h"
+
 typedef struct RowCounts
 {
 	int64 inserted;
@@ -36,11 +39,21 @@ typedef struct RunRecord
 	TimestampTz finished_at;
 	const char *read_from;
 	const char *error;
-	List *warnings; /* char * */
+	const char *hint;
+	bool is_refusal;   /* the error is that the model's state does not allow the run */
+	bool is_due;	   /* the run is part of incmodel_build_due() */
+	List *warnings;	   /* char * */
+	const char *tests; /* a JSON array */
+	const char *compiled_sql;
+	Invocation invocation;
+	int64 timings[PHASE_COUNT]; /* in microseconds */
 } RunRecord;
 
 /* Sets record->run_id, and prunes the model's log to the latest "keep" runs, unless that is 0. */
 extern void catalog_insert_run(RunRecord *record, int keep);
+
+/* That of the model's latest run, or NULL. */
+extern const char *catalog_last_status(int32 model_id);
 
 extern void catalog_delete_runs(int32 model_id);
 

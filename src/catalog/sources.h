@@ -6,6 +6,7 @@
 #define INCMODEL_CATALOG_SOURCES_H
 
 #include "nodes/pg_list.h"
+#include "utils/jsonb.h"
 
 typedef struct Source
 {
@@ -13,7 +14,11 @@ typedef struct Source
 	const char *relation;	/* an SQL name */
 	const char *event_time; /* may be NULL */
 	bool has_rival;			/* see catalog_refuse_rivals() */
+	Jsonb *config;			/* may be NULL */
+	const char *name;		/* source.table */
 } Source;
+
+extern List *catalog_list_sources(void);
 
 /* Every role's Source of these names, ignoring case; exact matches first. */
 extern List *catalog_find_sources(const char *source_name, const char *table_name);

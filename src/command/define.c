@@ -446,6 +446,7 @@ keep_rows_step(Call *call, void *unused)
 	if (plan->mode == RUN_INCREMENTAL && !plan->feed_routine->recomputes)
 		query_change_accept(plan_select_only(plan), &model->progress);
 	settings_leave(caller);
+	model->progress.unfilled_columns = NIL;
 	catalog_update_progress(model, false);
 }
 

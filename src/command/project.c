@@ -18,9 +18,11 @@
 #include "command/schedule.h"
 #include "model/access.h"
 #include "model/columns.h"
+#include "model/freshness.h"
 #include "model/json.h"
 #include "model/names.h"
 #include "plan/resolve.h"
+#include "query/select.h"
 #include "render/macros.h"
 
 static void
@@ -30,13 +32,33 @@ begin_change(void)
 	sql_connect();
 }
 
+static void
+check_source_config(const TemplateValue *config)
+{
+	Freshness freshness = freshness_read(config);
+
+	foreach_ptr(const TemplateValue, key, config->keys)
+		if (!text_equal(key->string, "loaded_at_field") && !text_equal(key->string, "freshness"))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("a source does not take \"%s\"", key->string),
+					errhint("It takes loaded_at_field and freshness."));
+	if (freshness.loaded_at != NULL)
+		(void) select_condition(freshness.loaded_at, "loaded_at_field");
+	else if (config->keys != NIL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("freshness needs a loaded_at_field"),
+				errhint("Name the column that says when a row was loaded."));
+}
+
 void
 project_set_source(const char *source_name, const char *table_name, const char *relation,
-				   const char *event_time)
+				   const char *event_time, Jsonb *config)
 {
 	Source source = {GetUserId(), relation,
-					 event_time != NULL ? columns_parse_name(event_time, "event_time") : NULL};
+					 event_time != NULL ? columns_parse_name(event_time, "event_time") : NULL,
+					 .config = config};
 
+	check_source_config(json_to_dict(config, "config"));
 	begin_change();
 	if (relation != NULL)
 	{

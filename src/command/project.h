@@ -9,7 +9,7 @@
 
 /* "relation" is an SQL name, or NULL to forget the source. */
 extern void project_set_source(const char *source_name, const char *table_name,
-							   const char *relation, const char *event_time);
+							   const char *relation, const char *event_time, Jsonb *config);
 
 /* "schema" is an SQL name, or NULL for all schemas.  A NULL "config" forgets them. */
 extern void project_set_defaults(Jsonb *config, const char *schema);

@@ -85,6 +85,6 @@ scheduled_serve(StringInfo task, StringInfo reply, int leader_pid)
 	/* Only a client's statement starts this timer by itself. */
 	if (StatementTimeout > 0)
 		enable_timeout_after(STATEMENT_TIMEOUT, StatementTimeout);
-	build_models(NULL, &request, 1);
+	build_models(NULL, NULL, &request, 1);
 	disable_timeout(STATEMENT_TIMEOUT, false);
 }

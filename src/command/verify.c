@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "command/verify.h"
 #include "feed/reading.h"
+#include "feed/retention.h"
 #include "feed/selects.h"
 #include "plan/planner.h"
 #include "plan/versioning.h"
@@ -119,11 +120,12 @@ verify_target(const RunPlan *begun)
 		versioning_plan(plan, &job);
 		compared = list_union_int(job.policy.key, job.versions->compared);
 	}
-	stored = select_analyze(psprintf("SELECT %s FROM %s AS " DEST_ALIAS " WHERE %s",
-									 sql_columns(NULL, columns, all_columns),
-									 sql_relation_name(plan->model->target),
-									 job.versions != NULL ? versions_present(&job) : "true"),
-							NULL);
+	stored = select_analyze(
+		psprintf("SELECT %s FROM %s AS " DEST_ALIAS " WHERE %s",
+				 sql_columns(NULL, columns, all_columns), sql_relation_name(plan->model->target),
+				 job.versions != NULL ? versions_present(&job)
+									  : psprintf("(%s) IS NOT TRUE", retention_condition(plan))),
+		NULL);
 	comparison.diff = diff_begin(columns, compared);
 	comparison.stored = spool_begin(columns);
 

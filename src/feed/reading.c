@@ -14,6 +14,7 @@
 #include "capture/outbox.h"
 #include "feed/consumers.h"
 #include "feed/reading.h"
+#include "feed/retention.h"
 #include "feed/selects.h"
 #include "progress/advance.h"
 #include "write/cast.h"
@@ -129,12 +130,34 @@ reading_open(Reading *reading)
 		reading->plan->feed_routine->open(reading);
 }
 
+static void
+count_row(TupleTableSlot *row, void *state)
+{
+	const RowSink *next = state;
+
+	activity_count(&activity.rows_read, 1);
+	next->callback(row, next->state);
+}
+
+/* An expired row that takes a stored one's place must be written, and then goes with the others. */
+static bool
+may_skip_expired(const Reading *reading)
+{
+	const WritePolicy *policy = &reading->job->policy;
+
+	return reading->plan->request->batch != NULL ||
+		   (policy->scope != SCOPE_KEYS && !policy->overwrites);
+}
+
 void
 reading_rows(void *source, bool parallel, RowCallback sink, void *sink_state)
 {
 	Reading *reading = source;
+	RowSink next = {sink, sink_state};
 
-	reading->plan->feed_routine->read(reading, parallel, sink, sink_state);
+	if (may_skip_expired(reading))
+		next = retention_filter(reading->plan, next);
+	reading->plan->feed_routine->read(reading, parallel, count_row, &next);
 }
 
 void

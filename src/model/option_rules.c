@@ -142,6 +142,15 @@ check_storage(const ModelOptions *options, List **found)
 	if (options->materialized == MATERIALIZED_VIEW && options->distribute_by != NULL)
 		rules_contradict(found, "distribute_by materialized", "a view cannot be distributed",
 						 "Remove the option, or make the model a table.");
+	if (options->retention != NULL &&
+		(options->materialized == MATERIALIZED_VIEW || options->is_snapshot || options->is_seed))
+		rules_contradict(found, "retention materialized",
+						 "option retention applies only to a table or an incremental model",
+						 "Remove the option.");
+	if (options->retention != NULL && options->event_time == NULL &&
+		options->partition_field == NULL)
+		rules_contradict(found, "retention", "option retention needs a time to go by",
+						 "Name the column in event_time, or in partition_by={'field': ...}.");
 	if (options->partition_field != NULL && options->unlogged)
 		rules_contradict(found, "unlogged partition_by", "a partitioned table cannot be unlogged",
 						 "Remove one of the options.");

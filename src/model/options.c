@@ -161,6 +161,7 @@ static const OptionSpec option_specs[] = {
 	{"unlogged", OPTION_BOOL, 0, FIELD(unlogged)},
 	{"concurrent_batches", OPTION_BOOL, FOR_MICROBATCH, FIELD(concurrent_batches)},
 	{"refresh_interval", OPTION_PERIOD, 0, FIELD(refresh_interval)},
+	{"retention", OPTION_PERIOD, 0, FIELD(retention)},
 	{"vars", OPTION_VARS},
 	{"indexes", OPTION_INDEXES},
 	{"grants", OPTION_GRANTS},

@@ -127,6 +127,7 @@ typedef struct ModelOptions
 	bool unlogged;
 	bool concurrent_batches; /* true unless given */
 	const char *refresh_interval;
+	const char *retention;
 	List *indexes; /* DeclaredIndex */
 	List *grants;  /* Grant */
 	const char *sql_header;

@@ -11,6 +11,7 @@
 #include "base/compare.h"
 #include "base/list.h"
 #include "base/text.h"
+#include "feed/retention.h"
 #include "feed/selects.h"
 #include "model/columns.h"
 #include "plan/job.h"
@@ -275,6 +276,10 @@ job_plan(RunPlan *plan, Feed *feed)
 
 	plan_policy(plan, feed);
 	want_indexes_for_tests(plan);
+	if (retention_column(plan) != NO_COLUMN && plan->options->partition_field == NULL &&
+		plan->options->materialized == MATERIALIZED_INCREMENTAL)
+		job->indexes.ranges = list_append_unique_int(job->indexes.ranges,
+													 job->layout->attnums[retention_column(plan)]);
 	long_values_plan(job->target, plan->table, plan->request->concessions.long_values,
 					 &job->indexes);
 	job->checks_stored_keys = plan->mode == RUN_INCREMENTAL && plan->keeps_keys_unique &&

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "commands/dbcommands.h"
-#include "common/hashfn.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
@@ -371,18 +370,10 @@ started_at_object(RenderPass *pass)
 	return datetimes_in_utc(pass_invocation(pass).started_at);
 }
 
-/* In the shape of a version 4 UUID. */
 static TemplateValue *
 invocation_id_value(RenderPass *pass)
 {
-	Invocation invocation = pass_invocation(pass);
-	int64 key[] = {invocation.started_at, invocation.pid};
-	uint64 high = hash_bytes_extended((unsigned char *) key, sizeof(key), 1);
-	uint64 low = hash_bytes_extended((unsigned char *) key, sizeof(key), 2);
-
-	return template_string(psprintf(
-		"%08x-%04x-4%03x-%04x-%04x%08x", (uint32) (high >> 32), (uint16) (high >> 16),
-		(uint16) high & 0xFFF, 0x8000 | (uint16) (low >> 50), (uint16) (low >> 32), (uint32) low));
+	return template_string(invocation_id(pass_invocation(pass)));
 }
 
 static const Deployment *

@@ -6,6 +6,7 @@
 #define INCMODEL_RENDER_RENDER_H
 
 #include "base/calendar.h"
+#include "base/invocation.h"
 #include "catalog/models.h"
 #include "model/defaults.h"
 #include "model/deployment.h"
@@ -25,13 +26,6 @@ typedef struct ReferencedSource
 	const char *unique_id; /* in a deployment */
 	const char *relation;  /* as SQL */
 } ReferencedSource;
-
-/* One call of a routine, however many models and processes it involves. */
-typedef struct Invocation
-{
-	TimestampTz started_at;
-	int pid;
-} Invocation;
 
 typedef struct RenderRequest
 {

@@ -168,6 +168,8 @@ batch_loop_next(Run *run, const Model *model)
 	const char *outcome;
 	ErrorData *error;
 
+	activity.batches_total = run->batch_count;
+	activity.batches_done = batch.due.number - 1;
 	if (run->is_part)
 		claim_window(model, batch.due.window);
 
@@ -250,6 +252,9 @@ run_join(Run *run, const Run *part)
 	foreach(cell, part->warnings.messages)
 		if (!text_list_contains(run->warnings.messages, lfirst(cell)))
 			run->warnings.messages = lappend(run->warnings.messages, pstrdup(lfirst(cell)));
+	foreach(cell, part->warnings.tests)
+		if (!text_list_contains(run->warnings.tests, lfirst(cell)))
+			run->warnings.tests = lappend(run->warnings.tests, pstrdup(lfirst(cell)));
 	MemoryContextSwitchTo(previous);
 
 	/* It may only have been in a sibling's way.  If not, it will fail again when it is alone. */

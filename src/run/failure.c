@@ -21,20 +21,19 @@
 #define CALLER_TIMEOUT_MS 5000
 #define WORKER_LOCK_TIMEOUT "200ms"
 
+/* The record's texts follow it, each with its terminator.  Its pointers only say which there are.
+ */
 typedef struct Failure
 {
-	int32 model_id;
+	RunRecord record;
 	int keep_runs;
-	TimestampTz started_at;
-	TimestampTz finished_at;
-	char texts[FLEXIBLE_ARRAY_MEMBER]; /* mode, read_from and error, each with its terminator */
 } Failure;
 
-static void
-append_text(StringInfo payload, const char *text)
-{
-	appendBinaryStringInfo(payload, text, (int) strlen(text) + 1);
-}
+#define TEXTS_OF(record)                                                                           \
+	{                                                                                              \
+		&(record).mode, &(record).read_from, &(record).error, &(record).hint, &(record).tests,     \
+			&(record).compiled_sql                                                                 \
+	}
 
 const char *
 failure_text(const ErrorData *error)
@@ -44,17 +43,28 @@ failure_text(const ErrorData *error)
 }
 
 void
+failure_describe(RunRecord *record, const ErrorData *error)
+{
+	record->status = "error";
+	record->error = failure_text(error);
+	record->hint = error->hint;
+	record->is_refusal = error->sqlerrcode == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE;
+}
+
+void
 failure_record(const RunRecord *record, const ErrorData *error)
 {
-	Failure failure = {record->model_id, incmodel_keep_runs, record->started_at,
-					   GetCurrentTimestamp()};
+	Failure failure = {*record, incmodel_keep_runs};
+	const char **texts[] = TEXTS_OF(failure.record);
 	StringInfoData payload;
 
+	failure_describe(&failure.record, error);
+	failure.record.finished_at = GetCurrentTimestamp();
 	initStringInfo(&payload);
-	appendBinaryStringInfo(&payload, (const char *) &failure, offsetof(Failure, texts));
-	append_text(&payload, record->mode);
-	append_text(&payload, record->read_from != NULL ? record->read_from : "");
-	append_text(&payload, failure_text(error));
+	appendBinaryStringInfo(&payload, (const char *) &failure, sizeof(failure));
+	for (size_t i = 0; i < lengthof(texts); i++)
+		if (*texts[i] != NULL)
+			appendBinaryStringInfo(&payload, *texts[i], (int) strlen(*texts[i]) + 1);
 	worker_run("incmodel_failure_worker", payload.data, payload.len, CALLER_TIMEOUT_MS);
 }
 
@@ -68,16 +78,19 @@ void
 failure_store(void *payload)
 {
 	const Failure *failure = payload;
-	const char *read_from = failure->texts + strlen(failure->texts) + 1;
-	RunRecord record = {
-		.model_id = failure->model_id,
-		.mode = failure->texts,
-		.status = "error",
-		.started_at = failure->started_at,
-		.finished_at = failure->finished_at,
-		.read_from = read_from[0] != '\0' ? read_from : NULL,
-		.error = read_from + strlen(read_from) + 1,
-	};
+	const char *next = (const char *) (failure + 1);
+	RunRecord record = failure->record;
+	const char **texts[] = TEXTS_OF(record);
+
+	for (size_t i = 0; i < lengthof(texts); i++)
+		if (*texts[i] != NULL)
+		{
+			*texts[i] = next;
+			next += strlen(next) + 1;
+		}
+	record.status = "error";
+	record.warnings = NIL;
+	record.rows = (RowCounts){0};
 
 	override("default_transaction_isolation", "read committed");
 	override("default_transaction_read_only", "off");

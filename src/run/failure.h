@@ -16,4 +16,7 @@ extern void failure_record(const RunRecord *record, const ErrorData *error);
 /* The worker's side. */
 extern void failure_store(void *payload);
 
+/* Puts an error's text and hint into a record. */
+extern void failure_describe(RunRecord *record, const ErrorData *error);
+
 #endif

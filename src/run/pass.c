@@ -16,6 +16,7 @@
 #include "feed/kinds.h"
 #include "feed/reading.h"
 #include "feed/refusal.h"
+#include "feed/retention.h"
 #include "feed/selects.h"
 #include "feed/watermark.h"
 #include "plan/partitioning.h"
@@ -219,24 +220,31 @@ write_table(Pass *pass, Reading *reading)
 	List *followers = announce_begin(plan, &pass->outcome);
 	Staged *staged;
 	List *set_aside;
+	int64 written = activity.rows_written;
 	bool tests_early;
 
 	if (plan->mode == RUN_INCREMENTAL && (followers != NIL || tests_need_written_rows(plan)) &&
 		!has_rules(job->target))
 		job->written = spool_begin(plan->table);
+	activity_enter(PHASE_READING);
 	reading_open(reading);
 	staged = write_stage(job, reading_rows, reading_all_rows, reading);
 	tests_early = job->writer->makes_storage && !tests_may_read_target(plan);
 	if (tests_early)
 		tests_report(tests_run(plan, write_new_storage(staged), NULL), warnings);
 
+	activity_enter(PHASE_WRITING);
 	set_aside = views_set_aside(pass->views);
 	catalog_add_counts(&pass->outcome.rows, write_apply(staged));
+	if (plan->request->batch == NULL)
+		pass->outcome.rows.deleted += retention_expire(plan, job->target);
+	activity.rows_written = written + pass->outcome.rows.inserted + pass->outcome.rows.updated;
 	views_restore(set_aside, plan);
 	if (!tests_early)
 		tests_report(
 			tests_run(plan, job->target, tests_need_written_rows(plan) ? job->written : NULL),
 			warnings);
+	activity_enter(PHASE_FINISHING);
 	announce_finish(followers, job->written);
 	if (job->written != NULL)
 		spool_end(job->written);
@@ -288,7 +296,11 @@ pass_run(Pass *pass)
 
 	/* 1. The pre-hooks, which may create a source or change the target. */
 	if (is_first)
+	{
+		activity_enter(PHASE_PRE_HOOK);
 		run_pre_hooks(pass);
+	}
+	activity_enter(writes ? PHASE_PLANNING : (Phase) activity.phase);
 
 	/* 2. Lock the target, and plan.  Analysing the SELECT locks the sources. */
 	pass->plan = plan_complete(pass->plan, writes);

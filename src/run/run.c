@@ -55,6 +55,8 @@ record_plan(Pass *pass)
 
 	run->result.record.mode = plan_mode_name(rebuilds ? RUN_FULL_REFRESH : plan->mode);
 	run->result.record.read_from = keep_text(run, plan->feed->read_from);
+	run->result.record.compiled_sql =
+		plan->options->is_seed ? NULL : keep_text(run, plan->feed->sql);
 	run->hook_settings = keep_text(run, pass->hook_settings);
 }
 
@@ -118,10 +120,24 @@ may_commit(const Run *run)
 	return run->commits && !run->holds_changes;
 }
 
+static RunRecord *
+complete_record(Run *run)
+{
+	RunRecord *record = &run->result.record;
+
+	record->tests =
+		run->warnings.tests != NIL ? psprintf("[%s]", text_join(run->warnings.tests, ",")) : NULL;
+	record->invocation = run->request.invocation;
+	record->is_due = run->request.gives_way;
+	activity_take_timings(record->timings);
+	activity_enter(PHASE_COUNT);
+	return record;
+}
+
 static void
 log_run(Run *run, const char *status, int keep)
 {
-	RunRecord *record = &run->result.record;
+	RunRecord *record = complete_record(run);
 
 	record->status = status;
 	record->finished_at = GetCurrentTimestamp();
@@ -164,12 +180,15 @@ conclude(Run *run, Pass *pass)
 	Model *model = pass->outcome.model;
 	Progress *progress = &model->progress;
 
+	activity_enter(PHASE_POST_HOOK);
 	if (run->batch_count == 0 || run->failed_count < run->batch_count)
 		hooks_run_after(
 			plan != NULL ? plan
 						 : plan_begin(model, &(RunRequest){.vars = run->request.vars,
 														   .invocation = run->request.invocation}),
 			model, text_equal(run->result.record.mode, plan_mode_name(RUN_INCREMENTAL)));
+
+	activity_enter(PHASE_FINISHING);
 
 	/*
 	 * An emptying must be noticed by consumers, with foreign partitions, and by an unlogged table's
@@ -225,11 +244,15 @@ open_model(Call *call, Run *run)
 		id != 0 ? call_find_model_again(call, id, access) : call_find_model(call, access, false);
 	if (id == 0)
 		identify(run, model);
+	activity_begin((Activity){model->id, run->result.record.started_at,
+							  .rows_written = run->result.record.rows.inserted +
+											  run->result.record.rows.updated});
 	has_run_it = catalog_holds_model_lock(model->id, ExclusiveLock);
 	model = call_open_for_use(call, model, access,
 							  run->is_part								  ? LOCKING_SHARED
 							  : run->request.wait || run->batch_count > 0 ? LOCKING_WAIT
 																		  : LOCKING_IF_FREE);
+	activity_enter(PHASE_PLANNING);
 	if (model != NULL && !has_run_it)
 		placement_check_servers_are_unused(model);
 	return model;
@@ -325,6 +348,7 @@ create(const char *name, const RunRequest *request)
 	run->request = *request;
 	run->context = run->warnings.context = CurrentMemoryContext;
 	run->result.record.started_at = GetCurrentTimestamp();
+	run->result.record.invocation = request->invocation;
 	return run;
 }
 
@@ -358,6 +382,8 @@ attempt_step(Call *call, Run *run)
 		ErrorData *error = call_attempt(call, run->name,
 										run->request.only_reads ? late_tests_step : run_step, run);
 
+		activity_take_timings(run->result.record.timings);
+		activity_enter(PHASE_COUNT);
 		if (error == NULL ||
 			!(concede(&before.request.concessions, run, error) ||
 			  (run->commits && call_lost_catalog_race(error) && tries < MAX_TRIES)))
@@ -376,7 +402,7 @@ run_model(const char *name, const RunRequest *request)
 	if (error == NULL)
 		return run->result;
 	if (call.model_id != 0)
-		failure_record(&run->result.record, error);
+		failure_record(complete_record(run), error);
 	ReThrowError(call_censor(&call, error));
 }
 
@@ -458,6 +484,7 @@ run_continue(Run *run)
 	run->result.record.rows = rows;
 	run->result.error = error;
 	run->is_over = true;
+	failure_describe(&run->result.record, error);
 	if (call.model_id != 0 && !run->is_part)
 		log_apart(run, "error", failure_text(error));
 	(void) call_censor(&call, error);

@@ -27,6 +27,8 @@
 #include "target/table.h"
 #include "write/key.h"
 
+#define MAX_KEPT_RESULTS 1000
+
 #define WRITTEN "incmodel_written"
 #define SUSPECTS "incmodel_suspects"
 #define OTHER "incmodel_other"
@@ -432,6 +434,7 @@ tests_run(const RunPlan *plan, Oid rows, Spool *written)
 	testing.columns = OidIsValid(rows) ? sql_table_columns(rows) : plan->select->columns;
 	testing.from =
 		OidIsValid(rows) ? sql_relation_name(rows) : psprintf("(\n%s\n)", plan->select->sql);
+	activity_enter(PHASE_TESTING);
 	if (written != NULL)
 		spool_publish(written, WRITTEN);
 
@@ -464,6 +467,26 @@ describe_count(const TestResult *result)
 					result->failures == 1 ? "failure" : "failures");
 }
 
+/* Each batch reports its own, and a thousand that say the same are one. */
+static void
+keep_result(const TestResult *result, Warnings *warnings)
+{
+	StringInfoData json;
+	MemoryContext previous;
+
+	initStringInfo(&json);
+	appendStringInfoString(&json, "{\"test\":");
+	escape_json(&json, result->name);
+	appendStringInfo(&json, ",\"status\":\"%s\",\"failures\":" INT64_FORMAT ",\"sample\":[%s]}",
+					 result->status, result->failures, text_join(result->rows, ","));
+	if (warnings->context == NULL || list_length(warnings->tests) >= MAX_KEPT_RESULTS ||
+		(result->rows == NIL && text_list_contains(warnings->tests, json.data)))
+		return;
+	previous = MemoryContextSwitchTo(warnings->context);
+	warnings->tests = lappend(warnings->tests, pstrdup(json.data));
+	MemoryContextSwitchTo(previous);
+}
+
 void
 tests_report(const List *results, Warnings *warnings)
 {
@@ -472,6 +495,7 @@ tests_report(const List *results, Warnings *warnings)
 
 	foreach_ptr(const TestResult, result, results)
 	{
+		keep_result(result, warnings);
 		if (text_equal(result->status, "warn"))
 			warnings_add_detailed(warnings, describe_count(result),
 								  psprintf("One failing row is %s.", result->sample),

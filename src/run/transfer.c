@@ -130,7 +130,11 @@ carry_contents(const Wire *wire, Run *run)
 
 	run->warnings.model = run->result.model = carry_text(wire, run->result.model);
 	run->warnings.messages = carry_texts(wire, run->warnings.messages);
+	run->warnings.tests = carry_texts(wire, run->warnings.tests);
 	record->warnings = NIL;
+	record->tests = NULL;
+	record->hint = carry_text(wire, record->hint);
+	record->compiled_sql = carry_text(wire, record->compiled_sql);
 	record->mode = carry_text(wire, record->mode);
 	record->status = carry_text(wire, record->status);
 	record->read_from = carry_text(wire, record->read_from);

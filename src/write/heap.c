@@ -199,6 +199,7 @@ flush(HeapWriter *writer)
 	MemoryContextReset(writer->buffer_context);
 
 	writer->counts->inserted += writer->buffered_rows;
+	activity_count(&activity.rows_written, writer->buffered_rows);
 	writer->buffered_rows = 0;
 	writer->buffered_bytes = 0;
 }
@@ -309,6 +310,7 @@ heap_writer_update(HeapWriter *writer, TupleTableSlot *stored, TupleTableSlot *r
 	log_change(writer, stored, updated);
 	keep_written(writer, updated);
 	writer->counts->updated++;
+	activity_count(&activity.rows_written, 1);
 	return true;
 }
 
