@@ -7,10 +7,13 @@
 #include "catalog/captures.h"
 #include "catalog/statement.h"
 
-/* A dump leaves out the models of dropped roles, whose consumers must not hold the log back. */
+/*
+ * A dump leaves out the models of dropped roles, whose consumers must not hold the log back.  The
+ * constant stands in for its column until ALTER EXTENSION UPDATE has added that.
+ */
 #define SELECT_CONSUMERS                                                                           \
-	"SELECT c.*, source FROM incmodel.consumer c JOIN incmodel.capture USING (capture_id) "        \
-	"JOIN incmodel.definition USING (model_id) "
+	"SELECT c.*, source, false AS reads_packs FROM incmodel.consumer c "                           \
+	"JOIN incmodel.capture USING (capture_id) JOIN incmodel.definition USING (model_id) "
 
 static Capture
 read_capture(uint64 row)

@@ -10,11 +10,12 @@ use Test::More;
 
 plan skip_all => 'the last release is built from git, and this is no clone' if !$ENV{INCMODEL_RELEASE_INSTALL};
 
-# One line for each thing that could depend on how the catalog came to be.
+# One line for each thing that could depend on how the catalog came to be. Hidden state is no part of it.
 my $CATALOG = <<'SQL';
 WITH extension AS (SELECT * FROM pg_extension WHERE extname = 'incmodel'),
-member AS (SELECT classid, objid FROM pg_depend, extension e WHERE refobjid = e.oid AND deptype = 'e'),
-relation AS (SELECT * FROM pg_class WHERE relnamespace = 'incmodel'::regnamespace)
+state AS (SELECT oid FROM pg_class WHERE relname ~ '^state_\d'),
+member AS (SELECT classid, objid FROM pg_depend, extension e WHERE refobjid = e.oid AND deptype = 'e' AND objid NOT IN (TABLE state)),
+relation AS (SELECT * FROM pg_class WHERE relnamespace = 'incmodel'::regnamespace AND oid NOT IN (TABLE state))
 SELECT concat_ws(' ', pg_describe_object(classid, objid, 0), obj_description(objid, classid::regclass::name)) FROM member
 UNION ALL SELECT concat_ws(' ', pg_get_functiondef(oid), proacl) FROM pg_proc, member WHERE oid = objid AND classid = tableoid
 UNION ALL SELECT concat_ws(' ', relname, relkind, relpersistence, relreplident, reloptions, pg_get_viewdef(oid), pg_get_indexdef(oid),
@@ -46,6 +47,7 @@ SELECT incmodel_register('overwritten', 'TABLE src', strategy => 'insert_overwri
     config => '{"partition_by": {"field": "day", "data_type": "date", "granularity": "day"}}');
 SELECT incmodel_register('batched', 'TABLE src', strategy => 'microbatch', config => '{"event_time": "day", "batch_size": "year"}');
 SELECT incmodel_register('tracked', 'TABLE src', config => '{"track_changes": true}');
+SELECT incmodel_register('tracked_total', 'SELECT v, count(*) FROM src GROUP BY 1', config => '{"track_changes": true}');
 SELECT incmodel_register('copied', 'TABLE src', config => '{"materialized": "table",
     "post_hook": "CREATE INDEX IF NOT EXISTS copied_v ON {{ this }} (v)",
     "constraints": [{"type": "foreign_key", "columns": ["id"], "to": "ref(''ids'')", "to_columns": ["id"]}]}');
@@ -88,9 +90,16 @@ sub carries_on
 	sql($node, 'CALL incmodel_build()');
 	equals_query($node, $_, 'TABLE src', "$how: $_ is right")
 	  for qw(merged appended replaced overwritten tracked copied viewed inlining tracked_inlining unbuilt);
+	equals_query($node, 'tracked_total', 'SELECT v, count(*) FROM src GROUP BY 1', "$how: tracked_total is right");
 	is(sql($node, 'SET ROLE reader; SELECT count(*) FROM merged'), 5 + $new_rows, "$how: the grants stand");
 	is(sql($node, q{SELECT count(*) FROM pg_constraint WHERE conrelid = 'copied'::regclass AND contype = 'f'}),
 		1, "$how: a declared constraint is there once");
+
+	# The release's entries are gone, and a source with both kinds of consumer gets both kinds of entry.
+	is(sql($node, 'CALL incmodel_build(); SELECT count(*) FROM incmodel.change_log'), 0, "$how: the log is empty");
+	sql($node, q{INSERT INTO events VALUES (9, 'a', 9)});
+	like(sql($node, q{SELECT incmodel_explain('events_tracked')}), qr/^Recomputes: only/m, "$how: the next change is followed");
+	followers_follow($node, 'events', $change_count + 1, "$how, after another change");
 	return;
 }
 
@@ -156,6 +165,11 @@ is(messages_of($updated, 'ALTER EXTENSION incmodel UPDATE'), '', 'the update is 
 is_deeply([ split /\n/, sql($updated, $CATALOG) ], [ split /\n/, $fresh ],
 	'the updated catalog equals a fresh one, whatever the default privileges');
 is(sql($updated, $STORED), $stored, 'updated: all that was stored is there');
-carries_on($updated, 2, 6);
+
+# These come after the update, but before the tracked model has had a run in which to ask for packs.
+sql($updated, q{UPDATE events SET kind = 'b' WHERE id = 3});
+is(sql($updated, q{SELECT string_agg(model || ' ' || pending_changes, ', ' ORDER BY model) FROM incmodel.models WHERE model ~ '^events'}),
+	'events_audit 4, events_mirror 4, events_tracked 4', 'updated: no pending change is lost');
+carries_on($updated, 2, 8);
 
 done_testing();
