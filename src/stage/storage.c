@@ -12,12 +12,15 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_extension.h"
 #include "commands/extension.h"
+#include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
 #include "base/attempt.h"
 #include "base/list.h"
@@ -102,6 +105,26 @@ execute_ddl(void *statement)
 	role_leave(previous);
 }
 
+/* Default privileges may have let roles in, and row security does not keep them from TRUNCATE. */
+static void
+revoke_privileges(Oid table)
+{
+	HeapTuple class = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(table));
+	bool has_none;
+	Datum privileges = SysCacheGetAttr(RELOID, class, Anum_pg_class_relacl, &has_none);
+	List *grantees = list_make1("PUBLIC");
+	Oid *roles;
+
+	if (has_none)
+		return;
+	for (int i = aclmembers(DatumGetAclP(privileges), &roles) - 1; i >= 0; i--)
+		if (roles[i] != BOOTSTRAP_SUPERUSERID)
+			grantees =
+				lappend(grantees, pstrdup(quote_identifier(GetUserNameFromId(roles[i], false))));
+	execute_ddl(
+		psprintf("REVOKE ALL ON %s FROM %s", sql_relation_name(table), text_join(grantees, ", ")));
+}
+
 void
 storage_create(int32 model_id, const Stage *stage)
 {
@@ -116,14 +139,13 @@ storage_create(int32 model_id, const Stage *stage)
 		definitions = lappend(definitions, psprintf("%s %s", sql_column(NULL, columns, i),
 													sql_column_type(TupleDescAttr(columns, i))));
 
-	/*
-	 * Row security without a policy keeps out pg_read_all_data, and whom default privileges let in.
-	 */
+	/* Row security without a policy keeps out pg_read_all_data. */
 	execute_ddl(psprintf(
 		"CREATE UNLOGGED TABLE incmodel.%s (%s) USING heap WITH (fillfactor = %d, vacuum_truncate = false); "
 		"ALTER TABLE incmodel.%s ENABLE ROW LEVEL SECURITY",
 		name, text_join(definitions, ", "), stage->is_summed ? 80 : 100, name));
 	ObjectAddressSet(member, RelationRelationId, storage_find(model_id, stage->number));
+	revoke_privileges(member.objectId);
 	ObjectAddressSet(extension, ExtensionRelationId, get_extension_oid("incmodel", false));
 	recordDependencyOn(&member, &extension, DEPENDENCY_EXTENSION);
 
