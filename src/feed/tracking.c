@@ -172,7 +172,7 @@ tracking_plan(const RunPlan *plan, Feed *feed, WriteJob *job)
 	Stability stability;
 	StagePlan *stages;
 
-	if (!flatten_ctes(query))
+	if (!flatten_ctes_to_run(query))
 	{
 		tracking->why_always_whole = "the query is too large to analyse";
 		return tracking;

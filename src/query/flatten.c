@@ -15,20 +15,23 @@
 /* A chain of WITH queries that each read the last one twice doubles at every link. */
 #define MAX_COPIES 1000
 
+/* The planner takes far more memory for each copy than an analysis does. */
+#define MAX_PLANNED_COPIES 200
+
 typedef struct Substitution
 {
 	const CommonTableExpr *cte;
-	int depth;	 /* below the query that defines it */
-	int *copies; /* of queries, at any level */
+	int depth;		  /* below the query that defines it */
+	int *copies_left; /* of queries, at any level */
 } Substitution;
 
 static bool
-count_queries(Node *node, int *count)
+count_down_queries(Node *node, int *left)
 {
 	if (node == NULL || !IsA(node, Query))
-		return expression_tree_walker(node, count_queries, count);
-	++*count;
-	return query_tree_walker((Query *) node, count_queries, count, 0);
+		return expression_tree_walker(node, count_down_queries, left);
+	--*left;
+	return query_tree_walker((Query *) node, count_down_queries, left, 0);
 }
 
 /*
@@ -58,7 +61,7 @@ replace_reference(RangeTblEntry *reference, const Substitution *substitution)
 	if (substitution->cte->cterefcount > 1)
 	{
 		copy = copyObject(copy);
-		(void) count_queries((Node *) copy, substitution->copies);
+		(void) count_down_queries((Node *) copy, substitution->copies_left);
 	}
 
 	IncrementVarSublevelsUp((Node *) copy, substitution->depth, 1);
@@ -84,7 +87,7 @@ substitute(Node *node, Substitution *substitution)
 			strcmp(from->ctename, substitution->cte->ctename) != 0)
 			return false;
 		replace_reference(from, substitution);
-		return *substitution->copies > MAX_COPIES;
+		return *substitution->copies_left < 0;
 	}
 	if (!IsA(node, Query))
 		return expression_tree_walker(node, substitute, substitution);
@@ -96,18 +99,18 @@ substitute(Node *node, Substitution *substitution)
 }
 
 static bool
-flatten(Node *node, int *copies)
+flatten(Node *node, int *copies_left)
 {
 	Query *query = (Query *) node;
 
 	if (node == NULL)
 		return false;
 	if (!IsA(node, Query))
-		return expression_tree_walker(node, flatten, copies);
+		return expression_tree_walker(node, flatten, copies_left);
 
 	for (int kept = 0; kept < list_length(query->cteList);)
 	{
-		Substitution substitution = {list_nth(query->cteList, kept), -1, copies};
+		Substitution substitution = {list_nth(query->cteList, kept), -1, copies_left};
 
 		if (substitution.cte->cterecursive || (substitution.cte->cterefcount > 1 &&
 											   is_unrepeatable(substitution.cte->ctequery, NULL)))
@@ -119,15 +122,19 @@ flatten(Node *node, int *copies)
 		if (substitute(node, &substitution))
 			return true;
 	}
-	return query_tree_walker(query, flatten, copies, 0);
+	return query_tree_walker(query, flatten, copies_left, 0);
 }
 
 bool
 flatten_ctes(Query *query)
 {
-	int copies = 0;
+	return !flatten((Node *) query, &(int){MAX_COPIES});
+}
 
-	return !flatten((Node *) query, &copies);
+bool
+flatten_ctes_to_run(Query *query)
+{
+	return !flatten((Node *) query, &(int){MAX_PLANNED_COPIES});
 }
 
 Select *

@@ -16,6 +16,9 @@
  */
 extern bool flatten_ctes(Query *query);
 
+/* The same with a lower limit, for a query that will be planned in that form. */
+extern bool flatten_ctes_to_run(Query *query);
+
 /* A flattened copy, or NULL. */
 extern Select *flatten_select(const Select *select);
 
