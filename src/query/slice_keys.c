@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "access/stratnum.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
@@ -56,10 +57,11 @@ ordering_of(Oid key_type)
 Oid
 keys_type(Oid type, Oid collation)
 {
-	type = getBaseType(type);
-	if (type == INT2OID || type == INT4OID)
-		type = INT8OID;
-	else if (type == VARCHAROID)
+	/* Planning asks for each column of each join, and most of those are integers. */
+	type = type < FirstGenbkiObjectId ? type : getBaseType(type);
+	if (type == INT2OID || type == INT4OID || type == INT8OID)
+		return INT8OID;
+	if (type == VARCHAROID)
 		type = TEXTOID;
 
 	if (!OidIsValid(get_array_type(type)) || type_is_rowtype(type) ||

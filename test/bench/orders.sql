@@ -2,6 +2,10 @@
 CREATE EXTENSION incmodel;
 CREATE SCHEMA bench;
 
+-- A number below n that looks random, and is the same for the same key and salt.
+CREATE FUNCTION bench.pick(key bigint, salt int, n int) RETURNS int LANGUAGE sql IMMUTABLE
+RETURN (hashint8extended(key, salt) & 2147483647) % n;
+
 -- One order every 5 seconds, long enough ago that none is dated in the future.
 CREATE FUNCTION bench.placed_at(id bigint) RETURNS timestamp LANGUAGE sql IMMUTABLE
 RETURN timestamp '2000-01-01' + id * interval '5 seconds';
@@ -41,9 +45,9 @@ BEGIN
         USING last_id, inserts;
 END $$;
 
-CREATE PROCEDURE bench.create_customers() LANGUAGE plpgsql AS $$
+CREATE PROCEDURE bench.create_customers(count int DEFAULT 131072) LANGUAGE plpgsql AS $$
 BEGIN
-    CREATE TABLE customers AS SELECT id, 'Customer ' || id AS name FROM generate_series(0, 131071) id;
+    CREATE TABLE customers AS SELECT id, 'Customer ' || id AS name FROM generate_series(0, count - 1) id;
     ALTER TABLE customers ADD PRIMARY KEY (id);
 END $$;
 
@@ -71,11 +75,13 @@ END $$;
 
 -- Equal for tables with the same rows, counting duplicates, at a tenth of the cost of EXCEPT ALL.
 -- A record's hash is linear in its columns, so it is hashed again before it is summed.
-CREATE FUNCTION bench.fingerprint(relation regclass, OUT fingerprint text) LANGUAGE plpgsql AS $$
+CREATE FUNCTION bench.fingerprint(relation regclass, as_text boolean, OUT fingerprint text) LANGUAGE plpgsql AS $$
 BEGIN
     EXECUTE format($q$SELECT format('%%s rows with checksum %%s', count(*),
-                                    sum(hashint8extended(hash_record_extended(t, 0), 0)))
-                      FROM %s t$q$, relation) INTO fingerprint;
+                                    sum(hashint8extended(%s, 0)))
+                      FROM %s t$q$,
+                   CASE WHEN as_text THEN 'hashtextextended(t::text, 0)' ELSE 'hash_record_extended(t, 0)' END,
+                   relation) INTO fingerprint;
 END $$;
 
 -- One CREATE INDEX a line, with "<table>" for the table, and no index names.

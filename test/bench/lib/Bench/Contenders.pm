@@ -2,6 +2,7 @@
 #   label    its name in the report
 #   table    its target, which must end up equal to the table named by "source"
 #   tables   all its targets, if it has several
+#   is_exact whether they are compared as text, in which 1.0 is not 1.00
 #   build    statements that make the target, before the race
 #   turn     the statements that are timed, as one transaction; or a function that returns milliseconds
 #   before, after   statements around each turn, not timed

@@ -7,7 +7,8 @@ use experimental 'signatures';
 use Exporter qw(import);
 use POSIX qw(ceil floor);
 
-our @EXPORT_OK = qw(faster keeps_throughput less_wal flat adds_at_most costs_at_most each_under memory_under);
+our @EXPORT_OK = qw(faster keeps_throughput less_wal flat adds_at_most costs_at_most takes_at_most each_under
+  bytes_each memory_under);
 
 sub add ($contender, $text, $met) {
 	push @{ $contender->{goals} }, { text => $text, met => $met };
@@ -52,6 +53,16 @@ sub adds_at_most ($contender, $percent, $baseline) {
 sub costs_at_most ($contender, $limit, $unit) {
 	my $multiple = ceil($contender->{time} / $unit->{time});
 	return add($contender, "${multiple}x the time of $unit->{label} (limit ${limit}x)", $multiple <= $limit);
+}
+
+sub takes_at_most ($contender, $limit, $baseline) {
+	my $multiple = ceil(100 * $contender->{time} / $baseline->{time}) / 100;
+	return add($contender, "${multiple}x the time of $baseline->{label} (limit ${limit}x)", $multiple <= $limit);
+}
+
+sub bytes_each ($contender, $limit, $bytes, $rows) {
+	my $each = ceil($bytes / $rows);
+	return add($contender, "$each B a row (limit $limit B)", $each <= $limit);
 }
 
 sub each_under ($contender, $milliseconds, $batches) {

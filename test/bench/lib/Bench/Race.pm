@@ -30,9 +30,10 @@ sub check_targets ($db, @contenders) {
 	my %expected;
 	for my $contender (@contenders) {
 		my $source = $contender->{source};
-		$expected{$source} //= $db->query("SELECT bench.fingerprint('$source')");
+		my $as_text = $contender->{is_exact} ? 'true' : 'false';
+		$expected{$source} //= $db->query("SELECT bench.fingerprint('$source', $as_text)");
 		for my $table (@{ $contender->{tables} // [ $contender->{table} ] }) {
-			my $actual = $db->query("SELECT bench.fingerprint('$table')");
+			my $actual = $db->query("SELECT bench.fingerprint('$table', $as_text)");
 			die "error: target $table of $contender->{label} is wrong: it has $actual, "
 			  . "and the source has $expected{$source}\n"
 			  if $actual ne $expected{$source};

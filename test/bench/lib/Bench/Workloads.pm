@@ -12,6 +12,7 @@ use Bench::Goals qw(faster keeps_throughput less_wal flat adds_at_most costs_at_
 use Bench::Race qw(build settle race check_targets);
 use Bench::Report qw(with_commas);
 use Bench::Session;
+use Bench::Shapes;
 use Bench::TimeSeries qw(dbt_overwrite overwriting create_events dbt_microbatch batched with_workers);
 use Bench::Tracking qw(totals_of joined materialized_view tracked mirror writers);
 
@@ -28,7 +29,13 @@ my @WORKLOADS = (
 	project => \&idle_project,
 	tracked_aggregate => \&tracked_aggregate,
 	tracked_join => \&tracked_join,
-	capture => \&capture,
+	tracked_tpch => \&Bench::Shapes::tpch,
+	tracked_everyday => \&Bench::Shapes::everyday,
+	tracked_tenfold => \&Bench::Shapes::tenfold,
+	tracked_half => \&Bench::Shapes::half,
+	capture_bulk => \&Bench::Shapes::bulk,
+	capture_sync => sub ($db, $size) { capture($db, $size, 'on', 2000, 90) },
+	capture_async => sub ($db, $size) { capture($db, $size, 'off', 10_000, 85) },
 	build => \&builds,
 	tests => \&data_tests,
 	memory => \&memory,
@@ -238,9 +245,9 @@ sub tracked_aggregate ($db, $size) { return race_tracked($db, $size, 'aggregate'
 sub tracked_join ($db, $size) { return race_tracked($db, $size, 'join', joined()) }
 
 # What capture costs a source's writers. The three sources have the same rows and indexes.
-sub capture ($db, $size) {
+sub capture ($db, $size, $synchronous, $wanted, $goal) {
 	my $rows = int($size->{rows} / 2);
-	my $updates = change_size($size, 2000, 100);
+	my $updates = change_size($size, $wanted, 100);
 	my @all = (
 		writers('untracked', $rows, $updates),
 		writers('tracked', $rows, $updates, tracked('totals')),
@@ -249,12 +256,16 @@ sub capture ($db, $size) {
 
 	$db->query("CALL bench.create_source('$_', $rows)", "CREATE INDEX ON $_ (customer_id)")
 	  for qw(untracked tracked streamed);
-	$db->query('CREATE VIEW totals AS ' . totals_of('tracked'));
+	$db->query('CREATE VIEW totals AS ' . totals_of('tracked'),
+		"ALTER DATABASE bench SET synchronous_commit = $synchronous");
 	build($db, @all);
 	race($db, \@all, rounds => $size->{rounds} * $SMALL_REPEATS, before_round => ['VACUUM']);
-	keeps_throughput($tracked, 90, $untracked);
+	keeps_throughput($tracked, $goal, $untracked);
 	keeps_throughput($streamed, undef, $untracked);
-	return { title => 'Capture: ' . with_commas($updates) . ' UPDATEs by 2 clients', contenders => \@all };
+	return {
+		title => 'Capture: ' . with_commas($updates) . " UPDATEs by 2 clients, synchronous_commit=$synchronous",
+		contenders => \@all
+	};
 }
 
 sub builds ($db, $size) {
