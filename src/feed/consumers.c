@@ -32,7 +32,8 @@ find_consumer(const List *consumers, Oid source)
 List *
 consumers_stored(const Model *model)
 {
-	return model->is_consumer ? catalog_consumers_of_model(model->id) : NIL;
+	/* Only a model that was loaded whole knows that it has none. */
+	return model->is_consumer || model->query == NULL ? catalog_consumers_of_model(model->id) : NIL;
 }
 
 bool
