@@ -13,10 +13,14 @@ SELECT follow('sums');
 SELECT * FROM explained('sums');
 TABLE triggers;
 SELECT follow('doubled');
+SELECT incmodel_register('kinds', $$SELECT id, kind FROM {{ stream('src') }}$$, strategy => 'append'), run('kinds');
 INSERT INTO src (kind, amount, secret) VALUES ('k1', 5, 'hidden');
 SELECT lastval();
 UPDATE src SET kind = NULL, amount = 0 WHERE id = 2;
 TABLE logged;
+SELECT position('k1' IN pack) > 0 AS has_kind, position('hidden' IN pack) > 0 AS has_secret
+FROM incmodel.change_log WHERE kind = 'P' ORDER BY change_id;
+SELECT incmodel_drop('kinds', true);
 SELECT follow('sums');
 SELECT model, strategy, pending_changes, (SELECT count(*) FROM logged) FROM incmodel.models ORDER BY 1;
 SELECT follow('doubled');

@@ -204,7 +204,8 @@ CALL fails($$SELECT run('keyed')$$);
 SELECT incmodel_set_defaults(NULL), incmodel_drop('keyed', true), incmodel_drop('own_way', true);
 
 -- A key that fails for a row which the query filters out costs only time, and says so.
-SELECT track('shares', 'SELECT 12 / amount AS share, count(*) FROM src WHERE amount <> 0 GROUP BY 1');
+SELECT track('shares', 'SELECT 12 / amount AS share, array_agg(id ORDER BY id) FROM src
+                        WHERE EXISTS (SELECT FROM generate_series(1, amount)) GROUP BY 1');
 SELECT follow('shares');
 UPDATE src SET amount = 4 WHERE amount = 0;
 SELECT follow('shares');

@@ -126,7 +126,60 @@ PERFORM shape(name, query) FROM (VALUES
     ('clock_spelled', $$SELECT id FROM x WHERE day < 'today'::text::date$$),
     ('reading_function', 'SELECT id, size_of_c() FROM a'),
     ('reading_aggregate', 'SELECT k, sizes(v) FROM a GROUP BY k'),
-    ('key_raises', 'SELECT 12 / j AS share, count(*) FROM b WHERE j <> 0 GROUP BY 1'),
+    ('key_raises', 'SELECT 12 / j AS share, array_agg(v ORDER BY v) FROM b WHERE EXISTS (SELECT FROM generate_series(1, j)) GROUP BY 1'),
+    ('key_guarded', 'SELECT 12 / j AS share, count(*) FROM b WHERE j <> 0 GROUP BY 1'),
+
+    ('total_numeric', 'SELECT e, count(m), sum(m), avg(m), min(m), max(m) FROM x GROUP BY e'),
+    ('total_sparse', 'SELECT v, ok, count(*), sum(m), avg(m), max(m) FROM y GROUP BY v, ok'),
+    ('total_scales', 'SELECT ok, sum(n), avg(n), sum(n * m) AS product FROM x GROUP BY ok'),
+    ('total_finite', $$SELECT sum(m), avg(m), min(m) FROM y WHERE abs(m) < 'Infinity'$$),
+    ('total_emptied', 'SELECT count(*), sum(m), avg(v), max(day) FROM x WHERE v = 3'),
+    ('total_integers', 'SELECT sum(k) AS a, avg(k) AS b, sum(j) AS c, avg(j) AS d, sum(v) AS e, avg(v) AS f FROM b GROUP BY t'),
+    ('total_big', 'SELECT d, sum(big), avg(big), sum(d) AS digits FROM y GROUP BY d'),
+    ('total_extremes', 'SELECT d, min(at), max(day), min(list) AS a, max(e) AS b, bool_and(ok), bool_or(ok) FROM x GROUP BY d'),
+    ('total_text', 'SELECT j, min(t), max(t) FROM b GROUP BY j'),
+    ('total_filter', 'SELECT e, count(*) FILTER (WHERE ok), sum(m) FILTER (WHERE v > 3), min(v) FILTER (WHERE NOT ok) FROM y GROUP BY e'),
+    ('total_distinct', 'SELECT j, count(DISTINCT k), sum(DISTINCT v), avg(DISTINCT v), count(*) AS n FROM b GROUP BY j'),
+    ('total_distinct_all', 'SELECT count(DISTINCT n), count(DISTINCT ci) FILTER (WHERE ok) AS c, sum(DISTINCT m) FROM x'),
+    ('total_float', 'SELECT e, sum(v::float8), count(*) FROM x GROUP BY e'),
+    ('total_interval', $$SELECT e, sum(v * interval '1 hour') FROM x GROUP BY e$$),
+    ('total_mixed', $$SELECT k, sum(v), string_agg(t, ',' ORDER BY id) FROM a GROUP BY k$$),
+    ('total_of_union', 'SELECT ok, sum(m), max(m) FROM (SELECT ok, m FROM x UNION ALL SELECT ok, -m FROM y) s GROUP BY ok'),
+
+    ('star_total', 'SELECT c.t, p.j, count(*), sum(a.v), max(a.v) FROM a JOIN c ON a.k = c.k JOIN p ON p.k = a.j GROUP BY 1, 2'),
+    ('chain_total', 'SELECT c.t, avg(a.v) FROM a JOIN b ON a.k = b.k JOIN c ON c.j = b.j GROUP BY 1'),
+    ('left_total', 'SELECT y.e, count(*), count(y.v) AS matched, sum(x.m) FROM x LEFT JOIN y ON x.v = y.v GROUP BY 1'),
+    ('full_total', 'SELECT a.t, count(*), sum(c.v), min(a.v) FROM a FULL JOIN c USING (k) GROUP BY 1'),
+    ('self_total', 'SELECT l.t, sum(l.v * r.v), count(DISTINCT r.j) FROM a l JOIN a r ON l.k = r.j GROUP BY 1'),
+    ('joined_grand_total', 'SELECT count(*), sum(x.m * b.v) FROM x JOIN b ON x.v = b.k'),
+    ('joined_totals', 'SELECT k, l.n, r.n AS m FROM (SELECT k, sum(v) AS n FROM a GROUP BY k) l FULL JOIN (SELECT k, max(v) AS n FROM c GROUP BY k) r USING (k)'),
+
+    ('exists_rows', 'SELECT id FROM a WHERE EXISTS (SELECT FROM b WHERE b.k = a.k AND b.v > a.v)'),
+    ('exists_total', 'SELECT t, count(*) FROM a WHERE EXISTS (SELECT FROM b WHERE b.k = a.k AND b.v > 4) GROUP BY t'),
+    ('exists_or', 'SELECT id FROM a WHERE v = 1 OR NOT EXISTS (SELECT FROM p WHERE p.k = a.k AND p.j = a.j)'),
+    ('exists_nested', 'SELECT id FROM a WHERE EXISTS (SELECT FROM b WHERE b.k = a.k AND NOT EXISTS (SELECT FROM c WHERE c.j = b.j AND c.v > 5))'),
+    ('exists_self', 'SELECT id FROM a WHERE NOT EXISTS (SELECT FROM a later WHERE later.k = a.k AND later.id > a.id)'),
+    ('exists_uncorrelated', 'SELECT id FROM a WHERE EXISTS (SELECT FROM c WHERE v = 3)'),
+    ('in_rows', 'SELECT id FROM a WHERE k IN (SELECT j FROM b WHERE v > 4)'),
+    ('in_shown', 'SELECT id, k IN (SELECT j FROM b WHERE v > 5) AS is_in FROM a'),
+    ('in_groups', 'SELECT id FROM a WHERE k IN (SELECT k FROM b GROUP BY k HAVING sum(v) > 6)'),
+    ('not_in', 'SELECT id FROM a WHERE k NOT IN (SELECT j FROM c WHERE v > 5)'),
+    ('not_in_pair', 'SELECT id FROM a WHERE (k, j) NOT IN (SELECT k, j FROM b WHERE v > 4)'),
+    ('not_in_correlated', 'SELECT id FROM a WHERE v NOT IN (SELECT v FROM b WHERE b.k = a.k)'),
+    ('not_in_total', 'SELECT j, count(*) FROM a WHERE v NOT IN (SELECT v FROM p WHERE j = 1) GROUP BY j'),
+    ('all_of', 'SELECT id FROM a WHERE v > ALL (SELECT v FROM c WHERE c.k = a.k)'),
+    ('scalar_shown', 'SELECT id, (SELECT sum(m) FROM y WHERE y.v = a.v), (SELECT count(*) FROM b WHERE b.k = a.k) FROM a'),
+    ('scalar_filter', 'SELECT sum(v) FROM a WHERE v < (SELECT avg(v) FROM b WHERE b.k = a.k)'),
+    ('scalar_share', 'SELECT k, sum(v) / (SELECT nullif(sum(v), 0)::numeric FROM a) AS share FROM a GROUP BY k'),
+
+    ('having_hidden', 'SELECT e FROM x GROUP BY e HAVING sum(m) > 0 OR min(v) = 0'),
+    ('having_none', 'SELECT sum(v) FROM a HAVING count(*) % 2 = 0'),
+    ('having_subquery', 'SELECT k, sum(v) FROM a GROUP BY k HAVING sum(v) > (SELECT avg(v) FROM c WHERE c.k = a.k)'),
+    ('top_groups', 'SELECT v, sum(m) FROM x GROUP BY v ORDER BY 2 DESC, 1 LIMIT 3'),
+    ('top_with_ties', 'SELECT k FROM b GROUP BY k ORDER BY count(*) DESC FETCH FIRST 2 ROWS WITH TIES'),
+    ('top_joined', 'SELECT a.id, c.id AS other FROM a JOIN c USING (k) ORDER BY a.v + c.v, 1, 2 LIMIT 4 OFFSET 1'),
+    ('groups_ranked', 'SELECT k, rank() OVER (ORDER BY sum(v)), sum(count(*)) OVER (ORDER BY k) FROM a GROUP BY k'),
+    ('groups_share', 'SELECT c.t, sum(a.v) / nullif(sum(sum(a.v)) OVER (), 0) AS share FROM a JOIN c USING (j) GROUP BY 1'),
 
     ('numeric_joined', 'SELECT y.n, y.n::text AS shown, x.v + y.v AS w FROM x JOIN y ON x.n = y.n'),
     ('numeric_shown', 'SELECT y.n::text AS shown, x.v + y.v AS w FROM x JOIN y ON x.n = y.n'),
@@ -165,6 +218,7 @@ PERFORM shape(name, query) FROM (VALUES
 PERFORM shape(name, query, is_loose => true) FROM (VALUES
     ('numeric_group', 'SELECT n * 2 AS twice, n, sum(v) FROM x GROUP BY n'),
     ('numeric_union', 'SELECT n, n + 1 AS next FROM (SELECT n FROM x UNION SELECT n FROM y) s'),
+    ('numeric_extremes', 'SELECT e, min(n), max(n), min(f) AS a, max(span) AS b, sum(DISTINCT n) FROM x GROUP BY e'),
     ('citext_group', 'SELECT ci, sum(v) FROM y GROUP BY ci')) s (name, query);
 
 PERFORM shape('stamped', 'SELECT k, sum(v), now() AS loaded_at FROM a GROUP BY k', columns => 'k, sum'),
@@ -189,6 +243,9 @@ SELECT * FROM problems ORDER BY round, shape LIMIT 20;
 -- Only a key that raises an error may make a run give up on its slices.
 SELECT DISTINCT shape, recomputes FROM steps WHERE recomputes LIKE '%could not be computed%';
 
+-- Nor does a run give up the hidden state that it was to adjust.
+SELECT shape, round FROM steps WHERE recomputes LIKE '%and totals%' AND NOT has_state;
+
 -- No change, no work.
 SELECT shape, round FROM steps WHERE recomputes LIKE 'nothing%' AND has_written;
 
@@ -200,7 +257,7 @@ FROM shapes,
      LATERAL (SELECT count(*) AS sliced, count(*) FILTER (WHERE is_narrow) AS narrow
               FROM steps WHERE shape = name AND recomputes LIKE 'only the slices%') counts,
      LATERAL (SELECT string_agg('    ' || regexp_replace(line, '^Source lab\.|a change recomputes ', '', 'g'), E'\n') AS sources
-              FROM incmodel_explain(name) line WHERE line ~ '^(Source|Recomputes: everything)') explanation
+              FROM incmodel_explain(name) line WHERE line ~ '^(Stage|Last stage|Source|Recomputes: everything)') explanation
 ORDER BY n;
 \pset format aligned
 \pset tuples_only off
@@ -213,10 +270,10 @@ CREATE TABLE calendar AS SELECT DISTINCT at::date AS day FROM moments;
 CREATE INDEX ON calendar (day);
 SET timezone = 'Pacific/Apia';
 DO $do$ BEGIN
-PERFORM shape(name, format('SELECT %s AS period, sum(id) FROM moments GROUP BY 1', period)) FROM (VALUES
+PERFORM shape(name, format('SELECT %s AS period, array_agg(id ORDER BY id) FROM moments GROUP BY 1', period)) FROM (VALUES
     ('by_date', 'at::date'), ('by_day', $$date_trunc('day', at)$$),
     ('by_hour', $$date_trunc('hour', at)::timestamp$$), ('by_month', $$date_trunc('month', at)::date$$)) s (name, period);
-PERFORM shape('by_calendar', 'SELECT day, sum(id) FROM calendar LEFT JOIN moments ON day = at::date GROUP BY day');
+PERFORM shape('by_calendar', 'SELECT day, array_agg(id ORDER BY id) FROM calendar LEFT JOIN moments ON day = at::date GROUP BY day');
 END $do$;
 SELECT name, inserted FROM shapes, run(name) WHERE name LIKE 'by\_%' ORDER BY 1;
 SELECT line FROM incmodel_explain('by_date') line WHERE line LIKE 'Missing%';
@@ -249,7 +306,7 @@ DO $$
 DECLARE
     s shapes;
 BEGIN
-    PERFORM shape('end_of_' || unit, format('SELECT date_trunc(%L, at), sum(v) FROM ends GROUP BY 1', unit))
+    PERFORM shape('end_of_' || unit, format('SELECT date_trunc(%L, at), array_agg(v ORDER BY v) FROM ends GROUP BY 1', unit))
     FROM unnest('{minute,hour,day,week,month,quarter,year}'::text[]) unit;
     FOR s IN SELECT * FROM shapes WHERE name LIKE 'end\_of\_%' LOOP
         CALL check_run(s, 0);

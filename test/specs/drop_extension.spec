@@ -34,9 +34,10 @@ step triggers	{ SELECT count(*) FROM pg_trigger WHERE tgrelid IN ('first'::regcl
 step create		{ CREATE EXTENSION incmodel; CALL track('again', 'second'); }
 step run		{ SELECT mode, rows_inserted FROM incmodel_run('again'); }
 
-# The writer has a source, but not yet the log or the other source.
+# The writer has a source, but not yet the log or the other source. It may have to wait until
+# the DROP lets go of that to try again.
 permutation begin touch_first drop write commit triggers create
-permutation begin touch_second drop write commit triggers create
+permutation begin touch_second drop write(*) commit triggers create
 
 # A session that has logged for the old installation logs for the new.
 permutation write a_begin drop write a_commit triggers create write run

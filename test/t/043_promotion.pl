@@ -43,9 +43,11 @@ $primary->wait_for_catchup($standby);
 
 for my $view (qw(models runs batches dependencies macros default_options))
 {
-	my $query = "SELECT v::text FROM incmodel.$view v ORDER BY 1";
+	my $query = "SELECT to_jsonb(v) - 'state_bytes' FROM incmodel.$view v ORDER BY 1";
 	is(sql($standby, $query), sql($primary, $query), "a standby shows the same $view");
 }
+my $state = q{SELECT state_bytes FROM incmodel.models WHERE model = 'tracked'};
+cmp_ok(sql($standby, $state), '<', sql($primary, $state), 'but has none of the rows of hidden state');
 for my $call (qw(compile explain test verify))
 {
 	my $query = "SELECT r::text FROM incmodel.models, incmodel_$call(model) r WHERE model !~ '^(unlogged|halted|follower)'";
@@ -78,6 +80,9 @@ is(run_counts($standby, 'halted'), 'incremental +1 ~0 -0', 'the ledger fails ove
 like(messages_of($standby, q{SELECT incmodel_run('follower')}), qr/ERROR: .* is unlogged, and has lost its rows/,
 	'the reader of an emptied unlogged target refuses');
 is(sql($standby, flaws_query()), '', 'all targets are right and sound after one run');
+
+sql($standby, 'CALL change_accounts()');
+is(sql($standby, flaws_query({ models => 'tracked starred' })), '', 'and the rebuilt hidden state follows the next changes');
 
 $standby->stop;
 done_testing();

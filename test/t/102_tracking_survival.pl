@@ -1,9 +1,9 @@
 #!/usr/bin/perl
-# Pending changes come through a crash, a failover, a dump and pg_upgrade with no manual step.
+# Pending changes and hidden state come through a crash, a failover, a dump and pg_upgrade with no manual step.
 use strict;
 use warnings FATAL => 'all';
 
-use IncmodelTest qw(start_node older_release upgraded sql register_followers followers_follow);
+use IncmodelTest qw(start_node older_release upgraded sql equals_query register_followers followers_follow);
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -75,6 +75,28 @@ sub change
 
 change($old, q{ALTER TABLE src DROP early; INSERT INTO src VALUES (1, 0, 'calm', 'a'), (101, 0, 'glad', 'a')});
 register_followers($old, $_) for @sources;
+
+# No DDL comes to this source, so nothing but the event itself can keep a run from trusting its hidden state.
+my $totals = 'SELECT kind, sum(v), max(v), count(DISTINCT v) FROM steady GROUP BY 1';
+sql($old, qq{
+	CREATE TABLE steady AS SELECT g AS id, ('{sad,calm,glad}'::mood[])[1 + g % 3] AS kind, g * 0.5 AS v FROM generate_series(1, 30) g;
+	SELECT incmodel_register('totals', '$totals', config => '{"track_changes": true}'), incmodel_run('totals')});
+my $steady_change = 'UPDATE steady SET v = v + 0.25 WHERE id IN (1, 30)';
+
+sub state_is_right
+{
+	my ($node, $how) = @_;
+
+	sql($node, "SELECT incmodel_run('totals'); $steady_change");
+	like(sql($node, q{SELECT incmodel_explain('totals')}), qr/^Recomputes: only the slices and totals/m,
+		"$how: after one run, there is hidden state to adjust");
+	sql($node, q{SELECT incmodel_run('totals')});
+	equals_query($node, 'totals', $totals, "$how: it is right");
+	sql($node, $steady_change);
+	return;
+}
+
+sql($old, $steady_change);
 $old->backup('base');
 my $standby = PostgreSQL::Test::Cluster->new('standby', older_release());
 $standby->init_from_backup($old, 'base', has_streaming => 1);
@@ -87,6 +109,7 @@ followers_follow($old, $_, 3, 'with a prepared change') for @sources;
 $old->stop('immediate');
 $old->start;
 followers_follow($old, $_, 3, 'with a prepared change, after a crash') for @sources;
+state_is_right($old, 'a crash');
 change($old, q{COMMIT PREPARED 'src'; ALTER TABLE src DROP late; UPDATE src SET id = 103 WHERE id = 101});
 count_on($old, 5);
 
@@ -97,8 +120,8 @@ my $pending = 'SELECT model, pending_changes FROM incmodel.models ORDER BY 1';
 my %before = map { $_ => sql($old, $_) } $triggers, $pending;
 my $total_before = $total;
 
-is(sql($old, 'SELECT count(holes) FROM incmodel.consumer'), 6, 'each consumer has a hole');
-is(sql($old, "SELECT tgenabled, count(*) FROM ($triggers) t GROUP BY 1"), 'A|10', 'the triggers always fire');
+is(sql($old, 'SELECT count(holes) FROM incmodel.consumer'), 6, 'each consumer of those sources has a hole');
+is(sql($old, "SELECT tgenabled, count(*) FROM ($triggers) t GROUP BY 1"), 'A|12', 'the triggers always fire');
 
 sub carries_on
 {
@@ -111,7 +134,9 @@ sub carries_on
 	change($node, q{INSERT INTO src VALUES (102, 'sad', 'c')});
 	followers_follow($node, $_, 8, $how) for @sources;
 
-	sql($node, 'TRUNCATE leaf');
+	state_is_right($node, $how);
+
+	sql($node, q{SELECT incmodel_run('totals'); TRUNCATE leaf});
 	followers_follow($node, 'parted', 10, "$how, TRUNCATE of a partition");
 	is(sql($node, 'SELECT count(*) FROM incmodel.change_log'), 0, "$how: the log is empty");
 
@@ -119,9 +144,10 @@ sub carries_on
 			DROP EXTENSION incmodel;
 			INSERT INTO parted VALUES (3);
 			SELECT count(*) FROM pg_trigger WHERE tgname LIKE 'incmodel%';
+			SELECT count(*) FROM pg_class WHERE relname ~ '^state_';
 			SELECT count(*) FROM plain_mirror UNION ALL SELECT sum(n) FROM plain_tracked}),
-		"0\n4\n4",
-		"$how: DROP EXTENSION takes the triggers, and leaves the targets");
+		"0\n0\n4\n4",
+		"$how: DROP EXTENSION takes the triggers and the hidden state, and leaves the targets");
 	return;
 }
 
@@ -134,6 +160,7 @@ $standby->stop;
 my @database = ('--dbname', $old->connstr('postgres'));
 command_ok([ 'pg_dump', @database, '--no-sync', '--file', "$directory/plain.sql" ], 'plain dump');
 command_ok([ 'pg_dump', @database, '--no-sync', '-Fd', '-j2', '--file', "$directory/parallel" ], 'parallel dump');
+unlike(slurp_file("$directory/plain.sql"), qr/\bstate_\d/, 'a dump has no hidden state');
 
 my $new = upgraded($old);
 carries_on($new, 'pg_upgrade');

@@ -12,6 +12,9 @@ plan skip_all => 'this system does not tell the peak memory of a process' if !-r
 my $node = new_node('tracking_memory');
 $node->append_conf('postgresql.conf',
 	"shared_buffers = 2MB\nwork_mem = 2MB\nmaintenance_work_mem = 2MB\njit = off\nmax_parallel_workers_per_gather = 0");
+
+# This makes a whole query look dear, so that no run prefers it.
+$node->append_conf('postgresql.conf', 'cpu_tuple_cost = 0.2');
 $node->start;
 sql($node, <<'SQL');
 CREATE EXTENSION incmodel;

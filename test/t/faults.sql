@@ -10,6 +10,7 @@ CREATE TABLE events (id serial, day date DEFAULT current_date, label text, at ti
 CREATE TABLE accounts (id int PRIMARY KEY, branch int, balance int);
 INSERT INTO accounts SELECT g, g / 4, 0 FROM generate_series(1, 3000) g;
 CREATE TABLE visits AS TABLE accounts;
+CREATE TABLE branches AS SELECT DISTINCT branch FROM accounts;
 
 -- Each gives a run much to do, and keeps to rows that the writers leave alone.
 CREATE PROCEDURE change_orders() LANGUAGE sql AS $$
@@ -52,6 +53,8 @@ CALL define('backfilled', 'SELECT id, at, label, customer FROM orders',
 CALL define('downstream', 'TABLE {{ ref("merged") }}', :'merge', 'TABLE orders');
 
 CALL define('tracked', 'SELECT branch, sum(balance) FROM accounts GROUP BY 1', '{"track_changes": true}');
+CALL define('starred', 'SELECT v.branch % 7 AS region, sum(a.balance), max(a.balance), count(DISTINCT a.balance)
+                        FROM accounts a JOIN branches v USING (branch) GROUP BY 1', '{"track_changes": true}');
 CALL define('newly_tracked', 'SELECT branch, sum(balance) FROM visits GROUP BY 1', '{"track_changes": true}');
 CALL define('mirror', 'SELECT * FROM {{ stream("accounts") }}',
             $${"unique_key": "id", "latest_by": "_change_id", "delete_when": "_change_type = 'DELETE'"}$$,
@@ -81,6 +84,7 @@ INSERT INTO works VALUES
     ('sync_all_columns', 'synced', 'CALL change_orders(); ALTER TABLE synced ALTER amount TYPE int, ADD obsolete int'),
     ('backfill of a column', 'backfilled', 'ALTER TABLE backfilled DROP customer'),
     ('tracked', 'tracked', 'CALL change_accounts()'),
+    ('stages', 'starred', 'CALL change_accounts()'),
     ('mirror', 'mirror', 'CALL change_accounts()'),
     ('audit log', 'audit', 'CALL change_accounts(); CALL change_accounts(); CALL change_accounts()');
 INSERT INTO works VALUES
@@ -114,7 +118,7 @@ BEGIN
     RETURN victim;
 END $$;
 
--- All that a run would change.
+-- All that a run would change, but for hidden state, which a crash empties. A wrong one shows in the next run.
 CREATE FUNCTION fingerprint(name text, OUT result text) LANGUAGE plpgsql AS $$
 BEGIN
     IF to_regclass(name) IS NOT NULL THEN
