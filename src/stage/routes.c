@@ -286,16 +286,16 @@ origin_in(const Occurrence *from, const Match *match, const Occurrence *to)
 }
 
 /* A route with the best merit of its links, which has no keys if there are none. */
-typedef struct Path
+typedef struct RatedRoute
 {
 	Route route;
 	Merit merit;
-} Path;
+} RatedRoute;
 
-static Path
+static RatedRoute
 find_path(const Routing *routing, const Occurrence *from, const Route *via)
 {
-	Path path = {{from, .via = via}, MERIT_CONSTANT};
+	RatedRoute path = {{from, .via = via}, MERIT_CONSTANT};
 
 	foreach_ptr(const Match, match, from->matches)
 	{
@@ -318,7 +318,7 @@ find_path(const Routing *routing, const Occurrence *from, const Route *via)
  * One row that may fail a filter is cheaper to look up than many, and then often ends the search.
  */
 static int
-worth_of(Path path)
+worth_of(RatedRoute path)
 {
 	return path.route.keys == NIL													  ? 0
 		   : path.merit == MERIT_UNIQUE && path.route.via->occurrence->filters != NIL ? 3
@@ -333,14 +333,14 @@ worth_of(Path path)
 static bool
 add_linked_route(const Routing *routing)
 {
-	Path best = {{NULL}};
+	RatedRoute best = {{NULL}};
 	int best_worth = 0;
 
 	foreach_ptr(const Occurrence, occurrence, routing->stage->occurrences)
 		foreach_ptr(const Route, via,
 					routes_find(routing->stage, occurrence) == NULL ? routing->stage->routes : NIL)
 		{
-			Path path = find_path(routing, occurrence, via);
+			RatedRoute path = find_path(routing, occurrence, via);
 			int worth = 2 * worth_of(path) + (path.route.keys != NIL && occurrence->filters != NIL);
 
 			if (worth > best_worth)
