@@ -182,8 +182,8 @@ choose_method(SlicesReading *state)
 	const RunPlan *plan = state->reading->plan;
 	const char *why;
 
-	if ((why = tracking_of(plan)->why_always_whole) != NULL)
-		use(state, METHOD_QUERY, why);
+	if (tracking_of(plan)->why_always_whole != NULL)
+		use(state, METHOD_QUERY, tracking_of(plan)->why_always_whole);
 	else if (state->is_unreliable)
 		use(state, METHOD_QUERY, "not all changes that it can see are in the log");
 	else if (consumers_start_over(plan))

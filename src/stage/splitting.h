@@ -19,7 +19,7 @@ typedef struct Split
 extern bool splitting_is_possible(Query *query);
 
 /* These leave the query as it is, and return false if they cannot split it. */
-extern bool splitting_at_groups(const Query *query, Split *split);
+extern bool splitting_at_groups(const Query *original, Split *split);
 extern bool splitting_at_limit(const Query *query, Split *split);
 
 /*
