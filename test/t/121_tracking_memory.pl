@@ -40,9 +40,9 @@ sub track
 	return qq{SELECT incmodel_register('$model', '$query', config => '{"track_changes": true}'), incmodel_run('$model')};
 }
 
-# The change has 20 MB, and is just small enough to be followed row by row.
+# The change has 20 MB, in few enough rows to be followed one by one.
 sql($node, q{
-	CREATE TABLE src AS SELECT g AS id, g % 1000 AS kind, g * 0.5 AS v, CASE WHEN g % 14 = 0 THEN repeat(md5(g::text), 15) END AS note
+	CREATE TABLE src AS SELECT g AS id, g % 1000 AS kind, g * 0.5 AS v, CASE WHEN g % 35 = 0 THEN repeat(md5(g::text), 40) END AS note
 	FROM generate_series(1, 280000) g;
 	ALTER TABLE src ADD PRIMARY KEY (id);
 	CREATE TABLE kinds AS SELECT g AS kind, g % 7 AS family FROM generate_series(0, 999) g;
@@ -52,7 +52,7 @@ my %queries = (
 	star => 'SELECT family, sum(v), count(DISTINCT note) FROM src JOIN kinds USING (kind) GROUP BY 1',
 	copy => 'TABLE src');
 stays_under(40, track($_, $queries{$_}), "the first build of $_") for sort keys %queries;
-stays_under(8, 'UPDATE src SET v = v + 1, note = upper(note) WHERE id % 14 = 0', 'the writer');
+stays_under(8, 'UPDATE src SET v = v + 1, note = upper(note) WHERE id % 35 = 0', 'the writer');
 for my $model (sort keys %queries)
 {
 	stays_under(32, "SELECT incmodel_run('$model')", "a large change of $model");

@@ -53,7 +53,7 @@ CALL define('backfilled', 'SELECT id, at, label, customer FROM orders',
 CALL define('downstream', 'TABLE {{ ref("merged") }}', :'merge', 'TABLE orders');
 
 CALL define('tracked', 'SELECT branch, sum(balance) FROM accounts GROUP BY 1', '{"track_changes": true}');
-CALL define('starred', 'SELECT v.branch % 7 AS region, sum(a.balance), max(a.balance), count(DISTINCT a.balance)
+CALL define('starred', 'SELECT repeat(v.branch::text, 50) AS name, sum(a.balance), max(a.balance), count(DISTINCT a.balance)
                         FROM accounts a JOIN branches v USING (branch) GROUP BY 1', '{"track_changes": true}');
 CALL define('newly_tracked', 'SELECT branch, sum(balance) FROM visits GROUP BY 1', '{"track_changes": true}');
 CALL define('mirror', 'SELECT * FROM {{ stream("accounts") }}',
