@@ -326,14 +326,12 @@ write_choose_writer(WriteJob *job, Relation target, bool concurrently)
 		obstacle = TARGET_IS_REMOTE;
 	else if (job->target_is_new || job->has_new_partitions_only)
 		obstacle = NULL;
-	else if (job->writes_difference)
+	else if (job->writes_difference || !rebuilds)
 		obstacle = direct_write_obstacle(job, target);
-	else if (rebuilds && concurrently && job->column_changes == NIL)
+	else if (concurrently && job->column_changes == NIL)
 		obstacle = "concurrently was asked for";
-	else if (rebuilds)
-		obstacle = target_forbids_swap(target);
 	else
-		obstacle = direct_write_obstacle(job, target);
+		obstacle = target_forbids_swap(target);
 
 	if (obstacle != NULL)
 		job->writer = &sql_writer;
