@@ -81,7 +81,7 @@ run_hooks_of(const Occasion *occasion, Model *model)
 		const char *sql;
 
 		renderer->more_names = names;
-		sql = text_trim(render_hook(renderer, dict_text(hook, "sql"), false));
+		sql = text_trim(render_running_hook(renderer, dict_text(hook, "sql"), false));
 		if (sql[0] != '\0' &&
 			SPI_execute_extended(sql, &(SPIExecuteOptions){.dest = None_Receiver}) < 0)
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),

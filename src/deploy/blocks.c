@@ -164,7 +164,12 @@ macro_of(Deploy *deploy, const ProjectFile *file, const FileBlock *block)
 							   ? SEVERITY_ERROR
 							   : SEVERITY_WARNING,
 						   error);
-	if (library_is_reserved(name) && file->package == linitial(deploy->packages))
+	if (strcmp(name, "ref") == 0 || strcmp(name, "source") == 0)
+	{
+		dict_set(deploy->project, "overrides", dict_part(deploy->project, "overrides"));
+		dict_set(dict_get(deploy->project, "overrides"), name, template_bool(true));
+	}
+	else if (library_is_reserved(name) && file->package == linitial(deploy->packages))
 		findings_add(
 			deploy, block->place, name, SEVERITY_WARNING,
 			psprintf(

@@ -153,8 +153,8 @@ take_steps(Deploy *deploy)
 
 	registration_begin(deploy);
 	files_sort(deploy);
-	store_project(deploy);
 	blocks_store(deploy);
+	store_project(deploy);
 	foreach_ptr(Package, package, deploy->packages)
 	{
 		package->renderer =

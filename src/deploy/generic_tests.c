@@ -142,9 +142,10 @@ static char *
 template_of(Declaration *declaration)
 {
 	const ProjectNode *owner = declaration->owner;
-	const char *model = declaration->is_source
-							? owner->text
-							: psprintf("ref(%s)", dict_literal(template_string(owner->model_name)));
+	const char *model =
+		declaration->is_source
+			? owner->text
+			: psprintf("builtins.ref(%s)", dict_literal(template_string(owner->model_name)));
 	const char *arguments = expression_of(declaration, declaration->arguments);
 
 	return psprintf(

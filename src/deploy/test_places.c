@@ -143,7 +143,7 @@ store_failures(Deploy *deploy, const ProjectNode *test)
 	configure_target(deploy, table);
 	add_node(deploy, table,
 			 text_equal(dict_text(test->config, "store_failures_as"), "view") ? "view" : "table");
-	return psprintf("select * from {{ ref(%s) }}",
+	return psprintf("select * from {{ builtins.ref(%s) }}",
 					dict_literal(template_string(table->model_name)));
 }
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "deploy/yaml.h"
 #include "model/json.h"
+#include "model/json_text.h"
 
 #define LINE_KEY "__line__"
 #define MAX_LINE 8000000
@@ -48,6 +49,27 @@ is_rendered_later(const TemplateValue *key)
 	return false;
 }
 
+/* Only in YAML do dbt's filters turn the printed text back into a value. */
+static TemplateValue *
+render_scalar(const Package *package, const char *source)
+{
+	const char *text = render_text(package->renderer, source);
+	const char *word = text_trim(text);
+	TemplateValue *value;
+
+	if (!text_has_word(source, "as_bool") && !text_has_word(source, "as_number") &&
+		!text_has_word(source, "as_native"))
+		return template_string(text);
+	if (strcmp(word, "True") == 0 || strcmp(word, "False") == 0)
+		return template_bool(word[0] == 'T');
+	if (strcmp(word, "None") == 0)
+		return template_none();
+	if (word[0] == '[' || word[0] == '{')
+		word = render_text(package->renderer, psprintf("{{ tojson(%s) }}", word));
+	value = json_text_read(word);
+	return value != NULL ? value : template_string(text);
+}
+
 TemplateValue *
 yaml_render(const Package *package, const TemplateValue *value)
 {
@@ -56,7 +78,7 @@ yaml_render(const Package *package, const TemplateValue *value)
 	check_stack_depth();
 	if (value->kind == TEMPLATE_STRING &&
 		(strstr(value->string, "{{") != NULL || strstr(value->string, "{%") != NULL))
-		return template_string(render_text(package->renderer, value->string));
+		return render_scalar(package, value->string);
 	if (value->kind != copy->kind)
 		return unconstify(TemplateValue *, value);
 	copy->line = value->line;

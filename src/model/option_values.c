@@ -254,7 +254,8 @@ option_read_time(const TemplateValue *value, const char *option)
 {
 	ErrorContextCallback callback = {error_context_stack, calendar_hint_at_time,
 									 unconstify(char *, option)};
-	const char *text = option_read_text(value, option);
+	const char *text =
+		value->kind == TEMPLATE_OBJECT ? value->string : option_read_text(value, option);
 	Timestamp point;
 
 	error_context_stack = &callback;

@@ -18,4 +18,7 @@ extern const Builtin adapter_functions[];
 /* A list of Form_pg_attribute.  Locks the relation. */
 extern List *adapter_columns(Oid relation);
 
+/* A macro of dbt's that gives the names of a query's columns. */
+extern TemplateValue *adapter_columns_in_query(const BoundCall *call);
+
 #endif

@@ -60,9 +60,16 @@ bind_arguments(BoundCall *call, const char *const *parameters)
 	}
 	template_bind_arguments(call->written, names, required, call->arguments);
 
-	for (int i = required; parameters[i] != NULL; i++)
+	for (int i = 0; parameters[i] != NULL; i++)
 	{
 		const char *equals = strchr(parameters[i], '=');
+		TemplateValue *given = call->arguments[i];
+
+		/* A macro often hands on a parameter of its own that it was not given. */
+		if (given != NULL && given->kind == TEMPLATE_UNDEFINED)
+			call->arguments[i] = i < required || (equals == NULL && template_is_lenient(given))
+									 ? template_for_host(given)
+									 : NULL;
 
 		if (call->arguments[i] == NULL && equals != NULL)
 			call->arguments[i] = default_value(equals + 1);
@@ -95,6 +102,7 @@ builtin_value(const Builtin *builtin, const void *self)
 
 	*binding = (Binding){{TEMPLATE_NONE}, builtin, self};
 	function->receiver = &binding->header;
+	function->takes_undefined = true;
 	return function;
 }
 
@@ -116,6 +124,7 @@ builtin_callable_object(const Builtin *builtin, const Builtin *methods)
 
 	object->function = function->function;
 	object->receiver = function->receiver;
+	object->takes_undefined = true;
 	return object;
 }
 

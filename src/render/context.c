@@ -9,7 +9,9 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
+#include "utils/guc.h"
 
+#include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "model/json.h"
@@ -19,9 +21,16 @@
 #include "render/datetimes.h"
 #include "render/ephemeral.h"
 #include "render/helpers.h"
+#include "render/itertools.h"
+#include "render/macros.h"
+#include "render/patterns.h"
 #include "render/queries.h"
+#include "render/relation_object.h"
 #include "render/relations.h"
+#include "render/sets.h"
 #include "render/vars.h"
+
+#define MAX_NESTED_RENDERINGS 10
 
 static TemplateValue *
 call_config(const TemplateCall *call)
@@ -134,6 +143,7 @@ input_object(const RenderPass *pass, Referent referent)
 	ListCell *cell;
 
 	referent = relations_met(renderer, referent);
+	referent.prints_database = pass_prints_database(pass);
 	if (!is_filtered)
 		return relations_object(referent, false);
 	with_query = referent.is_ephemeral ? ephemeral_name(&referent, true) : NULL;
@@ -260,7 +270,10 @@ call_watermark(const BoundCall *call)
 static TemplateValue *
 this_object(RenderPass *pass)
 {
-	return relations_object(relations_of_model(pass->renderer->model), false);
+	Referent referent = relations_of_model(pass->renderer->model);
+
+	referent.prints_database = pass_prints_database(pass);
+	return relations_object(referent, false);
 }
 
 static TemplateValue *
@@ -287,7 +300,10 @@ flags_object(RenderPass *pass)
 	TemplateValue *flags = template_object("flags");
 
 	dict_set(flags, "FULL_REFRESH", full_refresh_value(pass));
-	dict_set(flags, "WHICH", template_string("run"));
+	dict_set(flags, "WHICH", template_string(pass->renderer->deployment != NULL ? "build" : "run"));
+	foreach_ptr(const char, name,
+				list_make5("DEBUG", "EMPTY", "FAIL_FAST", "STORE_FAILURES", "WARN_ERROR"))
+		dict_set(flags, name, template_bool(false));
 	return flags;
 }
 
@@ -302,6 +318,11 @@ target_dict(RenderPass *pass)
 	TemplateValue *target = template_dict();
 
 	dict_set(target, "name", name != NULL ? template_copy(name) : template_string("prod"));
+	dict_set(target, "target_name", dict_get(target, "name"));
+	dict_set(target, "profile_name", template_string("incmodel"));
+	dict_set(target, "host", template_string("localhost"));
+	dict_set(target, "port", template_int(pg_strtoint32(GetConfigOption("port", false, false))));
+	dict_set(target, "threads", template_int(1));
 	dict_set(target, "type", template_string("postgres"));
 	dict_set(target, "schema", template_string(model->schema));
 	dict_set(target, "database", database_value(pass));
@@ -434,6 +455,56 @@ call_doc(const BoundCall *call)
 	return template_string(text_trim(pass_render(call->pass, text)));
 }
 
+static TemplateValue *
+modules_object(RenderPass *pass)
+{
+	TemplateValue *modules = datetimes_modules(pass);
+
+	dict_set(modules, "itertools", itertools_module());
+	dict_set(modules, "re", patterns_module());
+	return modules;
+}
+
+/* {% call set_sql_header(config) %} ... {% endcall %} */
+static TemplateValue *
+call_set_sql_header(const BoundCall *call)
+{
+	TemplateValue *layer = template_dict();
+	bool returned;
+
+	if (call->pass->config == NULL)
+		return template_string("");
+	dict_set(layer, "sql_header",
+			 template_call_block(call->written, call->arguments[1], &returned));
+	if (returned)
+		return dict_get(layer, "sql_header");
+	options_accumulate(call->pass->config, layer);
+	return template_string("");
+}
+
+static TemplateValue *
+call_should_store_failures(const BoundCall *call)
+{
+	const Deployment *deployment = call->pass->renderer->deployment;
+
+	return template_bool(deployment != NULL &&
+						 dict_flag(dict_part(deployment->node, "config"), "store_failures", false));
+}
+
+static TemplateValue *
+call_render_text(const BoundCall *call)
+{
+	const char *text;
+
+	if (++call->pass->var_depth > MAX_NESTED_RENDERINGS)
+		ereport(ERROR, errcode(ERRCODE_STATEMENT_TOO_COMPLEX),
+				errmsg("render() is nested more than %d levels deep", MAX_NESTED_RENDERINGS),
+				errhint("Check that the text does not render itself."));
+	text = pass_render(call->pass, builtin_text(call, 0));
+	call->pass->var_depth--;
+	return template_string(text);
+}
+
 static const struct
 {
 	const char *name;
@@ -441,7 +512,9 @@ static const struct
 } values[] = {
 	{"adapter", adapter_object},
 	{"api", adapter_api},
+	{"builtins", macros_builtins},
 	{"config", config_object},
+	{"context", macros_context},
 	{"database", database_value},
 	{"dbt_version", dbt_version_value},
 	{"exceptions", helpers_exceptions},
@@ -451,7 +524,7 @@ static const struct
 	{"flags", flags_object},
 	{"invocation_id", invocation_id_value},
 	{"model", model_object},
-	{"modules", datetimes_modules},
+	{"modules", modules_object},
 	{"run_started_at", started_at_object},
 	{"schema", schema_value},
 	{"target", target_dict},
@@ -464,19 +537,21 @@ static const Builtin model_functions[] = {
 	{"env_var", {"var", "default?"}, vars_env_var},
 	{"is_incremental", {NULL}, call_is_incremental},
 	{"ref", {"name", "name_in_package?", "version=none", "v=none"}, call_ref},
+	{"render", {"string"}, call_render_text},
+	{"set_sql_header", {"config", "caller"}, call_set_sql_header},
 	{"should_full_refresh", {NULL}, call_should_full_refresh},
+	{"should_store_failures", {NULL}, call_should_store_failures},
 	{"source", {"source_name", "table_name"}, call_source},
 	{"stream", {"relation"}, call_stream},
 	{"watermark", {NULL}, call_watermark},
 	{NULL},
 };
 
-static const Builtin *const function_tables[] = {model_functions, query_functions,
-												 adapter_functions, helper_functions};
+static const Builtin *const function_tables[] = {
+	model_functions, query_functions, adapter_functions, helper_functions, set_functions};
 
 /* These deserve a better message than "undefined". */
-static const char *const refused_names[] = {"builtins", "context", "fromyaml", "selected_resources",
-											"toyaml"};
+static const char *const refused_names[] = {"fromyaml", "selected_resources", "toyaml"};
 
 TemplateValue *
 context_look_up(RenderPass *pass, const char *name)

@@ -7,10 +7,13 @@
  */
 #include "postgres.h"
 
+#include "port/pg_bitutils.h"
 #include "utils/formatting.h"
 
+#include "render/adapter.h"
 #include "render/dbt_macros.h"
 #include "render/macros.h"
+#include "render/queries.h"
 
 const char *
 dbt_macro_text(const BoundCall *from, const char *name, const char *const *texts)
@@ -156,6 +159,36 @@ call_array_construct(const BoundCall *call)
 							   : psprintf("array[]::%s[]", builtin_text(call, 1)));
 }
 
+static TemplateValue *
+call_get_powers_of_two(const BoundCall *call)
+{
+	return template_int(pg_ceil_log2_64(Max(builtin_integer(call, 0), 2)));
+}
+
+static TemplateValue *
+call_get_intervals_between(const BoundCall *call)
+{
+	const char *difference =
+		dbt_macro_text(call, "datediff",
+					   TEXTS(builtin_text(call, 0), builtin_text(call, 1), builtin_text(call, 2)));
+	const QueryResult *result =
+		pass_executes(call->pass)
+			? queries_run(call->pass, psprintf("select (%s\n)::bigint", difference))
+			: NULL;
+
+	return result != NULL && result->row_count > 0 && result->columns != NIL
+			   ? linitial(linitial(result->columns))
+			   : template_int(1);
+}
+
+static TemplateValue *
+call_create_table_as(const BoundCall *call)
+{
+	return template_string(builtin_expand("create $1table $2 as ($3\n);",
+										  TEXTS(builtin_flag(call, 0) ? "temporary " : "",
+												builtin_text(call, 1), builtin_text(call, 2))));
+}
+
 const Builtin dbt_macros[] = {
 	{"any_value", {"expression"}, .sql = "min($1)"},
 	{"array_append", {"array", "new_element"}, .sql = "array_append($1, $2)"},
@@ -165,6 +198,8 @@ const Builtin dbt_macros[] = {
 	{"cast", {"field", "type"}, .sql = "cast($1 as $2)"},
 	{"cast_bool_to_text", {"field"}, .sql = "cast($1 as TEXT)"},
 	{"concat", {"fields"}, call_concat},
+	{"create_table_as", {"temporary", "relation", "compiled_code"}, call_create_table_as},
+	{"create_view_as", {"relation", "sql"}, .sql = "create view $1 as ($2\n);"},
 	{"current_timestamp", {NULL}, .sql = "now()"},
 	{"current_timestamp_backcompat", {NULL}, .sql = "current_timestamp::timestamp"},
 	{"current_timestamp_in_utc_backcompat",
@@ -175,9 +210,16 @@ const Builtin dbt_macros[] = {
 	{"date_trunc", {"datepart", "date"}, .sql = "date_trunc('$1', $2)"},
 	{"dateadd", {"datepart", "interval", "from_date_or_timestamp"}, call_dateadd},
 	{"datediff", {"first_date", "second_date", "datepart"}, call_datediff},
+	{"equals", {"expr1", "expr2"}, .sql = "(($1) is not distinct from ($2))"},
 	{"escape_single_quotes", {"expression"}, call_escape_single_quotes},
 	{"except", {NULL}, .sql = " except "},
 	{"generate_series", {"upper_bound"}, .sql = GENERATE_SERIES_SQL},
+	{"get_columns_in_query", {"select_sql"}, adapter_columns_in_query},
+	{"get_create_table_as_sql", {"temporary", "relation", "sql"}, call_create_table_as},
+	{"get_create_view_as_sql", {"relation", "sql"}, .sql = "create view $1 as ($2\n);"},
+	{"get_empty_subquery_sql", {"select_sql"}, .sql = "select * from ($1\n) as no_rows limit 0"},
+	{"get_intervals_between", {"start_date", "end_date", "datepart"}, call_get_intervals_between},
+	{"get_powers_of_two", {"upper_bound"}, call_get_powers_of_two},
 	{"hash", {"field"}, .sql = "md5(cast($1 as TEXT))"},
 	{"intersect", {NULL}, .sql = " intersect "},
 	{"last_day", {"date", "datepart"}, call_last_day},
@@ -189,6 +231,7 @@ const Builtin dbt_macros[] = {
 	{"replace", {"field", "old_chars", "new_chars"}, .sql = "replace($1, $2, $3)"},
 	{"right", {"string_text", "length_expression"}, .sql = "right($1, $2)"},
 	{"safe_cast", {"field", "type"}, .sql = "cast($1 as $2)"},
+	{"snapshot_get_time", {NULL}, .sql = "now()::timestamp"},
 	{"split_part",
 	 {"string_text", "delimiter_text", "part_number"},
 	 .sql = "split_part($1, $2, $3)"},

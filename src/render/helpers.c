@@ -128,7 +128,9 @@ TemplateValue *
 helpers_exceptions(RenderPass *pass)
 {
 	static const Builtin methods[] = {
-		{"raise_compiler_error", {"msg"}, call_raise},
+		{"raise_compiler_error", {"msg", "node?"}, call_raise},
+		{"raise_database_error", {"msg", "node?"}, call_raise},
+		{"raise_fail_fast_error", {"msg", "node?"}, call_raise},
 		{"raise_not_implemented", {"msg"}, call_raise},
 		{"warn", {"msg"}, call_warn},
 		{NULL},

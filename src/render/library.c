@@ -14,6 +14,7 @@
 #include "catalog/deployments.h"
 #include "render/context.h"
 #include "render/dbt_macros.h"
+#include "render/ddl.h"
 #include "render/library.h"
 #include "render/packages.h"
 #include "render/project_macros.h"
@@ -104,6 +105,8 @@ library_find_builtin(const char *package, const char *name)
 	if (!library_is_builtin_package(package))
 		return NULL;
 	builtin = builtin_find(strcmp(package, "dbt") == 0 ? project_macros : dbt_utils_macros, name);
+	if (builtin == NULL)
+		builtin = builtin_find(ddl_functions, name);
 	return builtin != NULL ? builtin : builtin_find(dbt_macros, name);
 }
 

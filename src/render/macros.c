@@ -15,6 +15,7 @@
 #include "render/macros.h"
 #include "render/packages.h"
 #include "render/reach.h"
+#include "template/operators.h"
 
 /* dbt calls these itself, and many projects define them. */
 static const char *const naming_macros[] = {"generate_alias_name", "generate_database_name",
@@ -203,6 +204,104 @@ macros_look_up(RenderPass *pass, const char *name)
 	else if (is_among(library->called, name))
 		return template_function(name, call_missing);
 	return NULL;
+}
+
+TemplateValue *
+macros_override(RenderPass *pass, const char *name)
+{
+	const Deployment *deployment = pass->renderer->deployment;
+	Callee callee = {NULL};
+
+	if (deployment != NULL && dict_get(deployment->project, "overrides") != NULL &&
+		dict_get(dict_get(deployment->project, "overrides"), name) != NULL)
+		callee = packages_find(pass->renderer->library, NULL, name);
+	return callee.macro != NULL ? callee_value(pass, callee) : NULL;
+}
+
+/* The receiver of "context", or of a package that is reached through it. */
+typedef struct Scope
+{
+	TemplateValue header;
+	RenderPass *pass;
+	const char *package;
+} Scope;
+
+static TemplateValue *scope_object(RenderPass *pass, const char *package);
+
+/* The name is computed, so nothing has been noted of it beforehand. */
+static TemplateValue *
+find_in_scope(const Scope *scope, const char *name)
+{
+	Library *library = scope->pass->renderer->library;
+	Callee callee;
+
+	if (scope->package == NULL && (library_is_builtin_package(name) || packages_has(library, name)))
+		return scope_object(scope->pass, name);
+	if (scope->package == NULL && context_has(name))
+		return pass_look_up(scope->pass, name);
+	callee = library_find(library, scope->package, name);
+	return callee_exists(callee) ? callee_value(scope->pass, callee) : NULL;
+}
+
+static TemplateValue *
+call_scope_get(const BoundCall *call)
+{
+	TemplateValue *value = find_in_scope(call->self, builtin_text(call, 0));
+
+	return value != NULL ? value : call->arguments[1];
+}
+
+static TemplateValue *
+resolve_in_scope(const TemplateValue *object, const char *name, void *unused)
+{
+	static const Builtin get = {"get", {"key", "default=none"}, call_scope_get};
+
+	return strcmp(name, get.name) == 0 ? builtin_value(&get, object->receiver)
+									   : find_in_scope((const Scope *) object->receiver, name);
+}
+
+static TemplateValue *
+operate_on_scope(TemplateOperator op, const TemplateValue *left, const TemplateValue *right)
+{
+	if (op != OPERATOR_IN || !template_object_has(right, resolve_in_scope))
+		return NULL;
+	return template_bool(
+		find_in_scope((const Scope *) right->receiver, template_value_text(left)) != NULL);
+}
+
+static TemplateValue *
+scope_object(RenderPass *pass, const char *package)
+{
+	TemplateValue *object = template_object(package != NULL ? package : "context");
+	Scope *scope = palloc(sizeof(Scope));
+
+	*scope = (Scope){{TEMPLATE_NONE}, pass, package};
+	object->receiver = &scope->header;
+	template_set_resolver(object, resolve_in_scope);
+	template_object_details(object)->operation = operate_on_scope;
+	template_object_details(object)->is_mapping = true;
+	return object;
+}
+
+TemplateValue *
+macros_context(RenderPass *pass)
+{
+	return scope_object(pass, NULL);
+}
+
+static TemplateValue *
+resolve_builtin(const TemplateValue *object, const char *name, void *pass)
+{
+	return context_look_up(pass, name);
+}
+
+TemplateValue *
+macros_builtins(RenderPass *pass)
+{
+	TemplateValue *object = template_object("builtins");
+
+	template_set_resolver(object, resolve_builtin);
+	return object;
 }
 
 TemplateValue *

@@ -19,4 +19,11 @@ extern TemplateValue *macros_dispatch(RenderPass *pass, const char *name, const 
 /* Calls dbt.name() from another built-in macro.  A stored macro may have taken its place. */
 extern TemplateValue *macros_call_builtin(const BoundCall *from, const char *name, List *arguments);
 
+/* The macro that a deployment has in the place of ref() or source(), or NULL. */
+extern TemplateValue *macros_override(RenderPass *pass, const char *name);
+
+/* dbt's "context" and "builtins". */
+extern TemplateValue *macros_context(RenderPass *pass);
+extern TemplateValue *macros_builtins(RenderPass *pass);
+
 #endif

@@ -18,6 +18,14 @@ typedef struct RenderPass
 	/* A hook runs between changes to the data, so it must not be given earlier answers. */
 	bool is_hook;
 
+	/* A hook's queries may write.  One that is only shown or parsed passes over those. */
+	enum
+	{
+		WRITES_REFUSED,
+		WRITES_SKIPPED,
+		WRITES_DONE
+	} writes;
+
 	bool is_incremental;
 	bool has_asked_if_incremental;
 	bool filters_inputs;
@@ -31,6 +39,9 @@ typedef struct RenderPass
 	int var_depth;			   /* of vars whose values are templates */
 } RenderPass;
 
+/* The value of a global name, or NULL. */
+extern TemplateValue *pass_look_up(RenderPass *pass, const char *name);
+
 /* Renders another template than the model's. */
 extern char *pass_render(RenderPass *pass, const char *source);
 
@@ -39,6 +50,16 @@ pass_invocation(const RenderPass *pass)
 {
 	pass->renderer->uses_invocation |= !pass->is_hook;
 	return pass->renderer->request.invocation;
+}
+
+/* As in dbt, unless a batch might take the database's name for the mark of a filtered input. */
+static inline bool
+pass_prints_database(const RenderPass *pass)
+{
+	const Renderer *renderer = pass->renderer;
+
+	return renderer->deployment != NULL && !renderer->is_microbatch &&
+		   renderer->inlined_into == NULL;
 }
 
 /* A real run might have got another answer here. */

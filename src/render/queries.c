@@ -11,13 +11,17 @@
 
 #include "access/xact.h"
 #include "catalog/pg_type.h"
+#include "executor/spi.h"
 #include "executor/tuptable.h"
 #include "miscadmin.h"
+#include "nodes/parsenodes.h"
+#include "parser/parser.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "base/list.h"
+#include "base/sql.h"
 #include "base/text.h"
 #include "model/json.h"
 #include "query/execute.h"
@@ -83,6 +87,17 @@ template_value_of(Oid type, Datum datum)
 }
 
 static void
+begin_result(QueryResult *result, TupleDesc columns)
+{
+	for (int i = 0; i < columns->natts; i++)
+	{
+		result->names = lappend(
+			result->names, template_string(pstrdup(NameStr(TupleDescAttr(columns, i)->attname))));
+		result->columns = lappend(result->columns, NIL);
+	}
+}
+
+static void
 collect_row(TupleTableSlot *row, void *state)
 {
 	Collector *collector = state;
@@ -139,17 +154,83 @@ execute_query(const char *sql)
 	select = select_analyze(sql, NULL);
 	error_context_stack = callback.previous;
 
-	for (int i = 0; i < select->columns->natts; i++)
-	{
-		result->names = lappend(
-			result->names, template_string(NameStr(TupleDescAttr(select->columns, i)->attname)));
-		result->columns = lappend(result->columns, NIL);
-	}
+	begin_result(result, select->columns);
 	execute_select(select, GetTransactionSnapshot(), false, collect_row, &collector);
 	foreach_ptr(const List, column, result->columns)
 		foreach_ptr(const TemplateValue, value, column)
 			texts = lappend(texts, unconstify(char *, template_value_text(value)));
 	result->text = text_join(texts, "\n");
+	return result;
+}
+
+static bool
+only_reads(const List *statements)
+{
+	const SelectStmt *select = list_length(statements) == 1
+								   ? (SelectStmt *) linitial_node(RawStmt, statements)->stmt
+								   : NULL;
+
+	if (select == NULL || !IsA(select, SelectStmt) || select->intoClause != NULL ||
+		select->lockingClause != NIL)
+		return false;
+	foreach_ptr(const CommonTableExpr, query,
+				select->withClause != NULL ? select->withClause->ctes : NIL)
+		if (!IsA(query->ctequery, SelectStmt))
+			return false;
+	return true;
+}
+
+/* dbt's macros begin and commit freely, but here a hook is part of the run's transaction. */
+static bool
+begins_or_commits(const Node *statement)
+{
+	return IsA(statement, TransactionStmt) &&
+		   (((const TransactionStmt *) statement)->kind == TRANS_STMT_BEGIN ||
+			((const TransactionStmt *) statement)->kind == TRANS_STMT_COMMIT);
+}
+
+/* Returns the rows that it gives, if any. */
+static QueryResult *
+execute_statement(const char *sql)
+{
+	Collector collector = {palloc0(sizeof(QueryResult)), CurrentMemoryContext};
+	SPITupleTable *rows;
+
+	sql_connect();
+	if (SPI_execute(sql, false, 0) < 0)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("a hook's query cannot roll back, or copy from or to the client"),
+				errhint("Remove that statement."));
+	rows = SPI_tuptable;
+	if (rows != NULL)
+	{
+		TupleTableSlot *slot = MakeSingleTupleTableSlot(rows->tupdesc, &TTSOpsHeapTuple);
+
+		MemoryContextSwitchTo(collector.context);
+		begin_result(collector.result, rows->tupdesc);
+		for (uint64 i = 0; i < rows->numvals; i++)
+			collect_row(ExecStoreHeapTuple(rows->vals[i], slot, false), &collector);
+		ExecDropSingleTupleTableSlot(slot);
+	}
+	SPI_finish();
+	return collector.result;
+}
+
+static QueryResult *
+execute_for_hook(const RenderPass *pass, const char *sql)
+{
+	QueryResult *result = palloc0(sizeof(QueryResult));
+
+	foreach_ptr(const RawStmt, statement,
+				pass->writes == WRITES_DONE ? raw_parser(sql, RAW_PARSE_DEFAULT) : NIL)
+	{
+		const char *text = sql + statement->stmt_location;
+
+		if (!begins_or_commits(statement->stmt))
+			result = execute_statement(statement->stmt_len > 0 ? pnstrdup(text, statement->stmt_len)
+															   : text);
+	}
+	result->text = "";
 	return result;
 }
 
@@ -167,6 +248,8 @@ queries_run(RenderPass *pass, const char *sql)
 	const TemplateValue *known = template_get(renderer->queries, template_string(sql));
 	QueryResult *result;
 
+	if (pass->writes != WRITES_REFUSED && !only_reads(raw_parser(sql, RAW_PARSE_DEFAULT)))
+		return execute_for_hook(pass, sql);
 	if (pass->is_hook)
 		return execute_query(ephemeral_inline(renderer, sql));
 	if (known != NULL)
@@ -305,6 +388,15 @@ table_object(const QueryResult *result)
 	dict_set(table, "columns", columns_object(result));
 	dict_set(table, "column_names", template_tuple(list_copy(result->names)));
 	return table;
+}
+
+TemplateValue *
+queries_call_execute(const BoundCall *call)
+{
+	return template_tuple(list_make2(
+		template_string("OK"),
+		table_object(pass_executes(call->pass) ? queries_run(call->pass, builtin_text(call, 0))
+											   : palloc0(sizeof(QueryResult)))));
 }
 
 static TemplateValue *

@@ -19,6 +19,9 @@ typedef struct QueryResult
 /* Runs one read-only SELECT, unless the renderer has its result already. */
 extern const QueryResult *queries_run(RenderPass *pass, const char *sql);
 
+/* adapter.execute() */
+extern TemplateValue *queries_call_execute(const BoundCall *call);
+
 /* run_query() and its kin. */
 extern const Builtin query_functions[];
 

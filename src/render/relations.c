@@ -10,7 +10,6 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_namespace.h"
-#include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/formatting.h"
@@ -26,94 +25,8 @@
 #include "model/access.h"
 #include "model/json.h"
 #include "model/names.h"
-#include "render/builtin.h"
 #include "render/ephemeral.h"
 #include "render/relations.h"
-
-/* Always in quotes, as in dbt, so that it cannot fuse with a word beside it into another name. */
-static const char *
-printed_name(const Referent *referent)
-{
-	if (referent->is_ephemeral)
-		return sql_always_quoted(ephemeral_name(referent, false));
-	if (referent->name.schema == NULL)
-		return sql_always_quoted(referent->name.name);
-	return psprintf("%s.%s", sql_always_quoted(referent->name.schema),
-					sql_always_quoted(referent->name.name));
-}
-
-static TemplateValue *
-call_render(const BoundCall *call)
-{
-	call->pass->renderer->asks_for_all_rows = true;
-	return template_string(printed_name(call->self));
-}
-
-/* The database is never printed: that would ask for a batch's filter. */
-static TemplateValue *
-call_include(const BoundCall *call)
-{
-	const Referent *referent = call->self;
-	TemplateValue *object = relations_object(*referent, false);
-
-	if (referent->is_ephemeral)
-		return object;
-	if (!builtin_flag(call, 1) || referent->name.schema == NULL)
-		object->string = builtin_flag(call, 2) ? sql_always_quoted(referent->name.name) : "";
-	else if (!builtin_flag(call, 2))
-		object->string = sql_always_quoted(referent->name.schema);
-	return object;
-}
-
-static const Builtin methods[] = {
-	{"include", {"database=true", "schema=true", "identifier=true"}, call_include},
-	{"render", {NULL}, call_render},
-	{NULL},
-};
-
-/* dbt's word for it, or NULL if the relation does not exist. */
-static const char *
-relation_type(Oid relation)
-{
-	switch (get_rel_relkind(relation))
-	{
-		case '\0':
-			return NULL;
-		case RELKIND_VIEW:
-			return "view";
-		case RELKIND_MATVIEW:
-			return "materialized_view";
-		default:
-			return "table";
-	}
-}
-
-TemplateValue *
-relations_object(Referent referent, bool is_filtered)
-{
-	ModelName name = referent.name;
-	const char *database = get_database_name(MyDatabaseId);
-	const char *text = printed_name(&referent);
-	const char *type = relation_type(referent.relation);
-	Referent *self = palloc(sizeof(Referent));
-	TemplateValue *object;
-
-	*self = referent;
-	if (is_filtered)
-		text = referent.is_ephemeral ? sql_always_quoted(ephemeral_name(&referent, true))
-									 : psprintf("%s.%s", sql_always_quoted(database), text);
-	object = builtin_object(text, methods, self);
-	dict_set(object, "database", template_string(database));
-	dict_set(object, "schema", name.schema ? template_string(name.schema) : template_none());
-	dict_set(object, "name", template_string(name.name));
-	dict_set(object, "identifier", template_string(name.name));
-	dict_set(object, "table", template_string(name.name));
-	dict_set(object, "type", type ? template_string(type) : template_none());
-	dict_set(object, "is_table", template_bool(text_equal(type, "table")));
-	dict_set(object, "is_view", template_bool(text_equal(type, "view")));
-	dict_set(object, "is_cte", template_bool(referent.is_ephemeral));
-	return object;
-}
 
 Referent
 relations_met(Renderer *reader, Referent referent)

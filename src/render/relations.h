@@ -19,6 +19,7 @@ typedef struct Referent
 	int32 model_id;			/* 0 if it is no model's target */
 	bool is_ephemeral;
 	bool has_namesake; /* the reader has met another ephemeral model of this name first */
+	bool prints_database;
 } Referent;
 
 extern Referent relations_of_model(const Model *model);
@@ -27,9 +28,6 @@ extern Referent relations_source(Renderer *reader, const char *source_name, cons
 
 /* The same relation, as the target of a model if it is or will be one. */
 extern Referent relations_as_target(Referent referent);
-
-/* What a template sees.  A filtered one prints with its database's name: see query/inputs.h. */
-extern TemplateValue *relations_object(Referent referent, bool is_filtered);
 
 /* Notes an input in the renderer, and returns it as the renderer knows it. */
 extern Referent relations_met(Renderer *reader, Referent referent);

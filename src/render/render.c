@@ -19,20 +19,28 @@
 #include "render/ephemeral.h"
 #include "render/macros.h"
 #include "render/reach.h"
+#include "render/relation_object.h"
 #include "render/relations.h"
 #include "render/render.h"
 
-static TemplateValue *
-look_up(const char *name, void *pass)
+TemplateValue *
+pass_look_up(RenderPass *pass, const char *name)
 {
-	const Renderer *renderer = ((RenderPass *) pass)->renderer;
+	const Renderer *renderer = pass->renderer;
 	TemplateValue *value =
 		renderer->more_names != NULL ? dict_get(renderer->more_names, name) : NULL;
 
 	if (value == NULL)
+		value = macros_override(pass, name);
+	if (value == NULL)
 		value = context_look_up(pass, name);
-
 	return value != NULL ? value : macros_look_up(pass, name);
+}
+
+static TemplateValue *
+look_up(const char *name, void *pass)
+{
+	return pass_look_up(pass, name);
 }
 
 static TemplateHost
@@ -285,18 +293,29 @@ render_query(Renderer *renderer, const char *source, const char *where)
 	return ephemeral_inline(&apart, pass_render(&pass, source));
 }
 
-char *
-render_hook(Renderer *renderer, const char *source, bool is_incremental)
+static char *
+render_hook_in(RenderPass pass, const char *source, bool is_incremental, bool is_running)
 {
-	RenderPass pass = begin_pass(renderer);
-
 	char *sql;
 
 	pass.is_hook = true;
+	pass.writes = is_running ? WRITES_DONE : WRITES_SKIPPED;
 	pass.is_incremental = is_incremental;
 	sql = pass_render(&pass, source);
-	ephemeral_refuse_in(renderer, sql, "a hook");
+	ephemeral_refuse_in(pass.renderer, sql, "a hook");
 	return sql;
+}
+
+char *
+render_hook(Renderer *renderer, const char *source, bool is_incremental)
+{
+	return render_hook_in(begin_pass(renderer), source, is_incremental, false);
+}
+
+char *
+render_running_hook(Renderer *renderer, const char *source, bool is_incremental)
+{
+	return render_hook_in(begin_pass(renderer), source, is_incremental, true);
 }
 
 static void

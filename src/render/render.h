@@ -129,7 +129,9 @@ extern const char *render_definition(const Renderer *renderer);
 /* Renders a template from one of the model's options. */
 extern char *render_text(Renderer *renderer, const char *source);
 
+/* Only the second, which is for a hook that is about to run, does the writes of its template. */
 extern char *render_hook(Renderer *renderer, const char *source, bool is_incremental);
+extern char *render_running_hook(Renderer *renderer, const char *source, bool is_incremental);
 
 /*
  * Adds the models that any branch names in ref() or source(), for a template that could not be

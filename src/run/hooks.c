@@ -34,109 +34,134 @@ name_hook(void *option)
 		errhint(TRANSACTION_HINT);
 }
 
-static List *
-render_hooks(const RunPlan *plan, const List *hooks, bool are_before, bool is_incremental)
+/* The hooks of one side of a run. */
+typedef struct Execution
 {
-	char *option = are_before ? "pre_hook" : "post_hook";
-	ErrorContextCallback callback = {error_context_stack, name_hook, option};
+	const RunPlan *plan;
+	Model *model;
+	bool are_before;
+	bool is_incremental;
+	List *statements; /* those that have been rendered */
+} Execution;
+
+static char *
+option_of(const Execution *execution)
+{
+	return execution->are_before ? "pre_hook" : "post_hook";
+}
+
+/* The order must be known before any is rendered, since one may ask for what another has done. */
+static List *
+ordered_hooks(const Execution *execution)
+{
+	const ModelOptions *options = execution->plan->options;
 	List *inner = NIL;
 	List *outer = NIL;
-	ListCell *cell;
 
-	error_context_stack = &callback;
-	foreach(cell, hooks)
-	{
-		Hook hook = *(Hook *) lfirst(cell);
-
-		hook.sql = render_hook(plan->renderer, hook.sql, is_incremental);
-		hook = extras_unwrap_hook(hook, option);
-		if (text_trim(hook.sql)[0] == '\0')
-			continue;
-		if (hook.is_outermost)
-			outer = lappend(outer, text_trim(hook.sql));
+	foreach_ptr(Hook, hook, execution->are_before ? options->pre_hooks : options->post_hooks)
+		if (hook->is_outermost || text_has_word(hook->sql, "before_begin") ||
+			text_has_word(hook->sql, "after_commit"))
+			outer = lappend(outer, pstrdup(hook->sql));
 		else
-			inner = lappend(inner, text_trim(hook.sql));
+			inner = lappend(inner, pstrdup(hook->sql));
+	if (execution->are_before && options->sql_header != NULL)
+		inner = lappend(inner, pstrdup(options->sql_header));
+	return execution->are_before ? list_concat(outer, inner) : list_concat(inner, outer);
+}
+
+static void
+execute_statement(const char *sql, const char *option)
+{
+	int result = SPI_execute_extended(sql, &(SPIExecuteOptions){.dest = None_Receiver});
+
+	if (result == SPI_ERROR_TRANSACTION)
+		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_TERMINATION),
+				errmsg("a %s cannot begin or end a transaction", option),
+				errhint(TRANSACTION_HINT));
+	if (result < 0)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("a %s cannot copy from or to the client", option),
+				errhint("Use a file, or another statement."));
+}
+
+/* Renders each in turn, and runs it unless there is no model to run it for. */
+static void
+go_through(Execution *execution)
+{
+	char *option = option_of(execution);
+	ErrorContextCallback callback = {error_context_stack, name_hook, option};
+
+	execution->statements = NIL;
+	error_context_stack = &callback;
+	foreach_ptr(const char, source, ordered_hooks(execution))
+	{
+		Hook hook = {(execution->model != NULL ? render_running_hook : render_hook)(
+			execution->plan->renderer, source, execution->is_incremental)};
+		char *sql = text_trim(extras_unwrap_hook(hook, option).sql);
+
+		if (sql[0] == '\0')
+			continue;
+		execution->statements = lappend(execution->statements, sql);
+		if (execution->model != NULL)
+			execute_statement(sql, option);
 	}
 	error_context_stack = callback.previous;
-	return are_before ? list_concat(outer, inner) : list_concat(inner, outer);
 }
 
 List *
 hooks_before(const RunPlan *plan)
 {
-	List *hooks = list_copy(plan->options->pre_hooks);
-	Hook header = {plan->options->sql_header};
+	Execution execution = {plan, NULL, true, plan->mode == RUN_INCREMENTAL};
 
-	if (header.sql != NULL)
-		hooks = lappend(hooks, &header);
-	return render_hooks(plan, hooks, true, plan->mode == RUN_INCREMENTAL);
+	go_through(&execution);
+	return execution.statements;
 }
 
 List *
 hooks_after(const RunPlan *plan, bool is_incremental)
 {
-	return render_hooks(plan, plan->options->post_hooks, false, is_incremental);
+	Execution execution = {plan, NULL, false, is_incremental};
+
+	go_through(&execution);
+	return execution.statements;
 }
 
+/* dbt lets a project drop a seed that it has just loaded.  The next run then loads it anew. */
 static void
-execute(Model *model, const List *statements, const char *option)
+check_target(const Execution *execution)
 {
-	ErrorContextCallback callback = {error_context_stack, name_hook, unconstify(char *, option)};
-	char *client_level = pstrdup(GetConfigOption("client_min_messages", false, false));
-	ListCell *cell;
-
-	if (statements == NIL)
-		return;
-
-	/* A notice's context would show the hook's text. */
-	if (!access_caller_is_owner(model))
-		role_set("client_min_messages", "error", ERROR);
-	error_context_stack = &callback;
-	foreach(cell, statements)
-	{
-		SPIExecuteOptions options = {.dest = None_Receiver};
-		int result = SPI_execute_extended(lfirst(cell), &options);
-
-		if (result == SPI_ERROR_TRANSACTION)
-			ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_TERMINATION),
-					errmsg("a %s cannot begin or end a transaction", option),
-					errhint(TRANSACTION_HINT));
-		if (result < 0)
-			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("a %s cannot copy from or to the client", option),
-					errhint("Use a file, or another statement."));
-	}
-	error_context_stack = callback.previous;
-	role_set("client_min_messages", client_level, ERROR);
+	Model *model = execution->model;
 
 	/* A hook may have had Citus convert the table. */
 	if (citus_is_installed() && OidIsValid(catalog_find_model_by_id(model->id)->target))
 		model->target = catalog_find_model_by_id(model->id)->target;
-	if (OidIsValid(model->target) && get_rel_name(model->target) == NULL)
+	if (!OidIsValid(model->target) || get_rel_name(model->target) != NULL)
+		return;
+	if (execution->are_before || !model->is_deployed || !execution->plan->options->is_seed)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_IN_USE),
-			errmsg("a %s dropped the model's target", option),
+			errmsg("a %s dropped the model's target", option_of(execution)),
 			errhint(
 				"Remove that statement. A table model, or a full refresh, replaces all rows by itself."));
+	model->target = InvalidOid;
 }
-
-typedef struct Execution
-{
-	Model *model;
-	const List *statements;
-	const char *option;
-} Execution;
 
 static void
 execute_and_note(void *state)
 {
-	const Execution *execution = state;
+	Execution *execution = state;
 	Model *model = execution->model;
 	bool has_table = OidIsValid(model->target) && get_rel_relkind(model->target) != RELKIND_VIEW;
 	List *survey = has_table ? hook_objects_survey(model->target) : NIL;
+	char *client_level = pstrdup(GetConfigOption("client_min_messages", false, false));
 
-	execute(model, execution->statements, execution->option);
-	if (has_table)
+	/* A notice's context would show the hook's text. */
+	if (!access_caller_is_owner(model))
+		role_set("client_min_messages", "error", ERROR);
+	go_through(execution);
+	role_set("client_min_messages", client_level, ERROR);
+	check_target(execution);
+	if (has_table && OidIsValid(model->target))
 		model->progress.hook_objects =
 			hook_objects_note(model->target, survey, model->progress.hook_objects);
 }
@@ -146,16 +171,17 @@ execute_and_note(void *state)
  * target's readers, so that is done only for hooks that turn out to need it gone.
  */
 static void
-run_hooks(Model *model, const List *statements, const char *option, bool is_incremental)
+run_hooks(Execution *execution)
 {
-	Execution execution = {model, statements, option};
+	Model *model = execution->model;
 	ErrorData *error;
 
-	if (statements == NIL)
+	if (ordered_hooks(execution) == NIL)
 		return;
-	if (!is_incremental && model->progress.hook_objects != NIL && OidIsValid(model->target))
+	if (!execution->is_incremental && model->progress.hook_objects != NIL &&
+		OidIsValid(model->target))
 	{
-		error = attempt_unless_interrupted(execute_and_note, &execution);
+		error = attempt_unless_interrupted(execute_and_note, execution);
 		if (error == NULL)
 			return;
 		if (error->sqlerrcode != ERRCODE_DUPLICATE_TABLE &&
@@ -164,7 +190,7 @@ run_hooks(Model *model, const List *statements, const char *option, bool is_incr
 			ReThrowError(error);
 		sql_execute_all(hook_objects_drops(model->target, model->progress.hook_objects));
 	}
-	execute_and_note(&execution);
+	execute_and_note(execution);
 }
 
 static const char *
@@ -194,18 +220,27 @@ find_settings(const List *hooks)
 void
 hooks_repeat_settings(Model *model, const char *statements)
 {
-	if (statements != NULL)
-		execute(model, list_make1(pstrdup(statements)), "pre_hook");
+	ErrorContextCallback callback = {error_context_stack, name_hook, "pre_hook"};
+	char *client_level = pstrdup(GetConfigOption("client_min_messages", false, false));
+
+	if (statements == NULL)
+		return;
+	if (!access_caller_is_owner(model))
+		role_set("client_min_messages", "error", ERROR);
+	error_context_stack = &callback;
+	execute_statement(statements, "pre_hook");
+	error_context_stack = callback.previous;
+	role_set("client_min_messages", client_level, ERROR);
 }
 
 const char *
 hooks_run_before(const RunPlan *plan, Model *model, bool spans_commits)
 {
-	const List *statements = hooks_before(plan);
-	List *pinned = statements != NIL ? settings_sample() : NIL;
+	Execution execution = {plan, model, true, plan->mode == RUN_INCREMENTAL};
+	List *pinned = ordered_hooks(&execution) != NIL ? settings_sample() : NIL;
 	const char *changed;
 
-	run_hooks(model, statements, "pre_hook", plan->mode == RUN_INCREMENTAL);
+	run_hooks(&execution);
 
 	/* Stored marks and windows depend on these settings, so a pre-hook must not change them. */
 	changed = settings_find_changed(pinned);
@@ -214,11 +249,11 @@ hooks_run_before(const RunPlan *plan, Model *model, bool spans_commits)
 				errmsg("a pre_hook cannot change setting \"%s\"", changed),
 				errhint("A model's results must not depend on a hook's settings. Options "
 						"search_path and timezone set those two."));
-	return spans_commits ? find_settings(statements) : NULL;
+	return spans_commits ? find_settings(execution.statements) : NULL;
 }
 
 void
 hooks_run_after(const RunPlan *plan, Model *model, bool is_incremental)
 {
-	run_hooks(model, hooks_after(plan, is_incremental), "post_hook", is_incremental);
+	run_hooks(&(Execution){plan, model, false, is_incremental});
 }

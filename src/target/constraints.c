@@ -22,6 +22,7 @@
 #include "base/text.h"
 #include "model/columns.h"
 #include "query/select.h"
+#include "render/relation_object.h"
 #include "render/relations.h"
 #include "target/constraints.h"
 

@@ -238,6 +238,10 @@ repeat_sequence(const TemplateValue *sequence, int64 count)
 TemplateValue *
 template_arithmetic(TemplateOperator op, const TemplateValue *left, const TemplateValue *right)
 {
+	TemplateValue *result = template_operate(op, left, right);
+
+	if (result != NULL)
+		return result;
 	if (op == OPERATOR_MULTIPLY && template_is_sequence(left) && template_is_integer(right))
 		return repeat_sequence(left, template_as_integer(right));
 	if (op == OPERATOR_MULTIPLY && template_is_integer(left) && template_is_sequence(right))
@@ -260,6 +264,8 @@ template_unary(TemplateOperator op, const TemplateValue *operand)
 	if (op == OPERATOR_NOT)
 		return template_bool(!template_is_true(operand));
 	template_check_defined(operand);
+	if (template_operate(op, NULL, operand) != NULL)
+		return template_operate(op, NULL, operand);
 	if (!template_is_number(operand))
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("operator \"%s\" cannot be applied to %s", template_operator_name(op),

@@ -79,9 +79,13 @@ has_all_entries(const TemplateValue *dict, const TemplateValue *wanted)
 bool
 template_equal(const TemplateValue *left, const TemplateValue *right)
 {
+	const TemplateValue *answer = template_operate(OPERATOR_EQUAL, left, right);
+
 	CHECK_FOR_INTERRUPTS();
-	template_check_defined(left);
-	template_check_defined(right);
+	template_check_usable(left);
+	template_check_usable(right);
+	if (answer != NULL)
+		return answer->boolean;
 
 	if (template_is_number(left) && template_is_number(right))
 		return order_numbers(left, right) == ORDER_EQUAL;
@@ -90,7 +94,7 @@ template_equal(const TemplateValue *left, const TemplateValue *right)
 	if (left->kind == TEMPLATE_RANGE || left->kind == TEMPLATE_VIEW)
 		template_unsupported(psprintf("comparing one %s with another", template_kind_name(left)),
 							 "Apply the filter \"list\" to both.");
-	if (left == right || left->kind == TEMPLATE_NONE)
+	if (left == right || left->kind == TEMPLATE_NONE || left->kind == TEMPLATE_UNDEFINED)
 		return true;
 	if (left->string != NULL)
 		return strcmp(left->string, right->string) == 0;
@@ -109,7 +113,14 @@ template_equal(const TemplateValue *left, const TemplateValue *right)
 static Order
 order_values(TemplateOperator op, const TemplateValue *left, const TemplateValue *right)
 {
+	const TemplateValue *is_less = template_operate(OPERATOR_LESS, left, right);
 	int common;
+
+	if (is_less != NULL)
+		return is_less->boolean										   ? ORDER_LESS
+			   : template_equal(left, right)						   ? ORDER_EQUAL
+			   : template_operate(OPERATOR_LESS, right, left)->boolean ? ORDER_GREATER
+																	   : ORDER_NONE;
 
 	if (template_is_number(left) && template_is_number(right))
 		return order_numbers(left, right);
@@ -133,15 +144,17 @@ static bool
 is_member(TemplateOperator op, const TemplateValue *member, const TemplateValue *container)
 {
 	TemplateIterator iterator;
-	const TemplateValue *item;
+	const TemplateValue *item = template_operate(OPERATOR_IN, member, container);
 
-	template_check_defined(member);
+	template_check_usable(member);
+	if (item != NULL)
+		return item->boolean;
 	if (container->kind == TEMPLATE_VIEW && container->integer == VIEW_KEYS)
 		container = container->receiver;
 	if (container->kind == TEMPLATE_STRING && member->kind == TEMPLATE_STRING)
 		return template_find_string(container->string, member->string) != NULL;
 	if (container->kind == TEMPLATE_DICT)
-		return template_get(container, member) != NULL;
+		return !template_is_lenient(member) && template_get(container, member) != NULL;
 	if (container->kind == TEMPLATE_STRING || !template_is_iterable(container))
 		template_operand_error(op, member, container);
 

@@ -28,7 +28,7 @@ bool
 template_has_length(const TemplateValue *value)
 {
 	return template_is_sequence(value) || reads_dict(value) || value->kind == TEMPLATE_RANGE ||
-		   template_has_elements(value);
+		   template_has_elements(value) || template_is_lenient(value);
 }
 
 bool
@@ -102,7 +102,7 @@ template_item_at(const TemplateValue *value, int index)
 void
 template_iterate(TemplateIterator *iterator, const TemplateValue *value)
 {
-	template_check_defined(value);
+	template_check_usable(value);
 	if (!template_is_iterable(value))
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("cannot loop over a value of type %s", template_kind_name(value)),

@@ -71,12 +71,21 @@ template_is_sequence(const TemplateValue *value)
 	return value->kind == TEMPLATE_STRING || template_has_items(value);
 }
 
+/*
+ * What an object makes of an operator that has it on either side, or NULL if nothing.  It is asked
+ * for arithmetic, for OPERATOR_EQUAL, OPERATOR_LESS and OPERATOR_IN.  A sign has no "left".
+ */
+typedef TemplateValue *(*TemplateOperation)(TemplateOperator op, const TemplateValue *left,
+											const TemplateValue *right);
+
 /* The "details" of an object, if it has any. */
 typedef struct TemplateObjectDetails
 {
 	bool has_elements;
 	List *elements;
 	TemplateResolver resolver;
+	TemplateOperation operation;
+	bool is_mapping;
 } TemplateObjectDetails;
 
 static inline bool
@@ -87,6 +96,10 @@ template_has_elements(const TemplateValue *value)
 }
 
 /* value.c */
+extern TemplateObjectDetails *template_object_details(TemplateValue *object);
+extern bool template_object_has(const TemplateValue *value, TemplateResolver resolver);
+extern TemplateValue *template_operate(TemplateOperator op, const TemplateValue *left,
+									   const TemplateValue *right);
 extern TemplateValue *template_opaque(TemplateValueKind kind, void *details);
 extern TemplateValue *template_finish_string(StringInfo buffer);
 extern TemplateValue *template_substring(const char *start, const char *end);
@@ -94,7 +107,7 @@ extern List *template_append_item(List *items, const TemplateValue *item);
 extern Size template_value_size(const TemplateValue *value);
 extern void template_check_size(double size);
 extern void template_check_storable(const TemplateValue *container, const TemplateValue *item);
-extern void template_check_for_host(const TemplateValue *value);
+extern TemplateValue *template_for_host(TemplateValue *value);
 
 /* access.c: what is not there is an undefined value */
 extern TemplateValue *template_attribute(TemplateEvaluator *evaluator, const TemplateValue *value,
@@ -124,6 +137,7 @@ extern TemplateValue *template_undefined(TemplateEvaluator *evaluator,
 extern TemplateValue *template_undefined_because(TemplateEvaluator *evaluator, const char *reason);
 extern TemplateValue *template_blank(TemplateEvaluator *evaluator);
 extern bool template_is_blank(const TemplateValue *value);
+extern bool template_is_lenient(const TemplateValue *value);
 pg_noreturn extern void template_undefined_error(const TemplateValue *value);
 
 static inline void
@@ -131,6 +145,14 @@ template_check_defined(const TemplateValue *value)
 {
 	if (value->kind == TEMPLATE_UNDEFINED)
 		template_undefined_error(value);
+}
+
+/* For the uses that Jinja allows of an undefined value. */
+static inline void
+template_check_usable(const TemplateValue *value)
+{
+	if (!template_is_lenient(value))
+		template_check_defined(value);
 }
 
 /* arithmetic.c */

@@ -109,7 +109,7 @@ append_field(Formatter *formatter)
 		return;
 	}
 
-	template_check_defined(value);
+	template_check_usable(value);
 	if (!template_is_number(value) ||
 		(value->kind == TEMPLATE_FLOAT && strchr("xXo", field.type) != NULL))
 		template_format_error(
@@ -134,7 +134,7 @@ template_percent_format(const TemplateValue *format, const TemplateValue *values
 	MemoryContext scratch;
 	MemoryContext caller_context;
 
-	template_check_defined(values);
+	template_check_usable(values);
 	initStringInfo(&formatter.output);
 
 	/* A field can print a large value only to cut it short. */

@@ -118,8 +118,8 @@ template_opaque(TemplateValueKind kind, void *details)
 	return make_value((TemplateValue){.kind = kind, .details = details});
 }
 
-static TemplateObjectDetails *
-object_details(TemplateValue *object)
+TemplateObjectDetails *
+template_object_details(TemplateValue *object)
 {
 	if (object->details == NULL)
 		object->details = palloc0(sizeof(TemplateObjectDetails));
@@ -129,14 +129,40 @@ object_details(TemplateValue *object)
 void
 template_set_elements(TemplateValue *object, List *elements)
 {
-	object_details(object)->has_elements = true;
-	object_details(object)->elements = elements;
+	template_object_details(object)->has_elements = true;
+	template_object_details(object)->elements = elements;
 }
 
 void
 template_set_resolver(TemplateValue *object, TemplateResolver resolver)
 {
-	object_details(object)->resolver = resolver;
+	template_object_details(object)->resolver = resolver;
+}
+
+/* A host knows its kinds of object by their resolvers. */
+bool
+template_object_has(const TemplateValue *value, TemplateResolver resolver)
+{
+	return value != NULL && value->kind == TEMPLATE_OBJECT && value->details != NULL &&
+		   ((TemplateObjectDetails *) value->details)->resolver == resolver;
+}
+
+/* NULL unless one of the two is an object that knows the operator. */
+TemplateValue *
+template_operate(TemplateOperator op, const TemplateValue *left, const TemplateValue *right)
+{
+	const TemplateValue *sides[] = {left, right};
+	TemplateValue *result = NULL;
+
+	for (size_t i = 0; i < lengthof(sides) && result == NULL; i++)
+	{
+		const TemplateObjectDetails *details =
+			sides[i] != NULL && sides[i]->kind == TEMPLATE_OBJECT ? sides[i]->details : NULL;
+
+		if (details != NULL && details->operation != NULL)
+			result = details->operation(op, left, right);
+	}
+	return result;
 }
 
 TemplateValue *
@@ -217,6 +243,7 @@ typedef struct Survey
 	Size size;
 	const TemplateValue *container; /* must not be met */
 	bool must_be_defined;
+	bool has_lenient;
 } Survey;
 
 static void survey_value(Survey *survey, const TemplateValue *value);
@@ -246,7 +273,8 @@ survey_value(Survey *survey, const TemplateValue *value)
 				errmsg("a %s cannot contain itself", template_kind_name(value)),
 				errhint("Store a copy, made with copy()."));
 	if (survey->must_be_defined)
-		template_check_defined(value);
+		template_check_usable(value);
+	survey->has_lenient |= template_is_lenient(value);
 
 	if (value->string != NULL)
 		survey->size += strlen(value->string);
@@ -279,13 +307,27 @@ template_check_storable(const TemplateValue *container, const TemplateValue *ite
 	survey_value(&survey, item);
 }
 
+static TemplateValue *
+undefined_to_none(TemplateValue *value)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (value->kind == TEMPLATE_VIEW)
+		return undefined_to_none(template_copy(template_list(template_elements(value))));
+	foreach(cell, template_has_items(value) || value->kind == TEMPLATE_DICT ? value->items : NIL)
+		lfirst(cell) = undefined_to_none(lfirst(cell));
+	return value->kind == TEMPLATE_UNDEFINED ? template_none() : value;
+}
+
 /* The host gets only values of bounded size, with nothing undefined in them. */
-void
-template_check_for_host(const TemplateValue *value)
+TemplateValue *
+template_for_host(TemplateValue *value)
 {
 	Survey survey = {.must_be_defined = true};
 
 	survey_value(&survey, value);
+	return survey.has_lenient ? undefined_to_none(template_copy(value)) : value;
 }
 
 /* Takes a double so that callers can multiply without overflow. */

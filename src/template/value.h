@@ -26,7 +26,7 @@ typedef enum TemplateValueKind
 	TEMPLATE_ITERATOR, /* what map, select and so on give; it can be read once */
 	TEMPLATE_NAMESPACE,
 	TEMPLATE_LOOP,
-	TEMPLATE_UNDEFINED /* never passed to the host */
+	TEMPLATE_UNDEFINED /* passed only to a host's function that "takes_undefined" */
 } TemplateValueKind;
 
 typedef struct TemplateValue TemplateValue;
@@ -57,8 +57,9 @@ struct TemplateValue
 {
 	TemplateValueKind kind;
 	bool boolean;
-	bool is_markup : 1;		/* of a string that stems from the filter "safe" or "tojson" */
-	unsigned int line : 23; /* of a dict that a host has read from a file, or 0 */
+	bool is_markup : 1;		  /* of a string that stems from the filter "safe" or "tojson" */
+	bool takes_undefined : 1; /* of a host's function, as an argument but not within one */
+	unsigned int line : 23;	  /* of a dict that a host has read from a file, or 0 */
 	union
 	{
 		int64 integer;

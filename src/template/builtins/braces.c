@@ -92,6 +92,8 @@ scan_value(Formatter *formatter)
 		value = is_attribute ? template_attribute(evaluator, value, key)
 							 : template_subscript(evaluator, value, key);
 	}
+	if (template_is_lenient(value))
+		value = template_string("");
 	template_check_defined(value);
 
 	if (*formatter->at != '!')

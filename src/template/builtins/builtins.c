@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/list.h"
 #include "template/builtins/builtins.h"
 #include "template/eval/evaluator.h"
 
@@ -144,13 +145,22 @@ template_bind_builtin(const TemplateBuiltin *builtin, const TemplateValue *self)
 	return function;
 }
 
-static void
-check_all_defined(const List *values)
+/* A lenient one is stored as it is, and is otherwise the nearest thing that the builtin takes. */
+static List *
+defined_arguments(const TemplateBuiltin *builtin, const List *values)
 {
-	ListCell *cell;
+	List *defined = NIL;
 
-	foreach(cell, values)
-		template_check_defined(lfirst(cell));
+	foreach_ptr(TemplateValue, value, values)
+	{
+		template_check_usable(value);
+		defined = lappend(defined, value->kind != TEMPLATE_UNDEFINED	  ? value
+								   : strcmp(builtin->name, "append") == 0 ? value
+								   : (builtin->flags & TAKES_TEXT) != 0	  ? template_string("")
+								   : (builtin->flags & CHANGES_SELF) != 0 ? template_list(NIL)
+																		  : template_none());
+	}
+	return defined;
 }
 
 TemplateValue *
@@ -166,9 +176,11 @@ template_apply_builtin(const TemplateBuiltin *builtin, TemplateCall *written, Te
 		call.self = template_string(template_value_text(self));
 	if ((builtin->flags & TAKES_UNDEFINED) == 0)
 	{
+		if (template_is_lenient(call.self))
+			call.self = template_list(NIL);
 		template_check_defined(call.self);
-		check_all_defined(written->positional);
-		check_all_defined(written->keyword_values);
+		written->positional = defined_arguments(builtin, written->positional);
+		written->keyword_values = defined_arguments(builtin, written->keyword_values);
 	}
 	if (builtin->required != ANY_ARGUMENTS)
 		template_bind_arguments(written, builtin->parameters, builtin->required, call.arguments);

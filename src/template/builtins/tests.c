@@ -25,6 +25,14 @@ test_boolean(const BuiltinCall *call)
 }
 
 static TemplateValue *
+test_mapping(const BuiltinCall *call)
+{
+	return template_bool(
+		call->self->kind == TEMPLATE_DICT ||
+		(call->self->kind == TEMPLATE_OBJECT && template_object_details(call->self)->is_mapping));
+}
+
+static TemplateValue *
 test_iterable(const BuiltinCall *call)
 {
 	return template_bool(template_is_iterable(call->self) || call->self->kind == TEMPLATE_LOOP);
@@ -88,11 +96,11 @@ const TemplateBuiltin template_tests[] = {
 	{"even", test_remainder, .variant = 0},
 	{"false", test_boolean, .flags = TAKES_UNDEFINED, .variant = false},
 	{"float", test_kind, .flags = TAKES_UNDEFINED, .variant = KIND(FLOAT)},
-	{"in", test_comparison, 1, {"seq"}, .variant = OPERATOR_IN},
+	{"in", test_comparison, 1, {"seq"}, TAKES_UNDEFINED, .variant = OPERATOR_IN},
 	{"integer", test_kind, .flags = TAKES_UNDEFINED, .variant = KIND(INT)},
 	{"iterable", test_iterable},
 	{"lower", test_case, .flags = TAKES_TEXT, .variant = CASE_LOWER},
-	{"mapping", test_kind, .flags = TAKES_UNDEFINED, .variant = KIND(DICT)},
+	{"mapping", test_mapping, .flags = TAKES_UNDEFINED},
 	{"none", test_kind, .flags = TAKES_UNDEFINED, .variant = KIND(NONE)},
 	{"number", test_kind, .flags = TAKES_UNDEFINED,
 	 .variant = KIND(BOOL) | KIND(INT) | KIND(FLOAT)},
@@ -105,20 +113,20 @@ const TemplateBuiltin template_tests[] = {
 	{"upper", test_case, .flags = TAKES_TEXT, .variant = CASE_UPPER},
 
 	/* The symbols are for select() and its kin. */
-	{"==", test_comparison, 1, {"other"}, .variant = OPERATOR_EQUAL},
-	{"eq", test_comparison, 1, {"other"}, .variant = OPERATOR_EQUAL},
-	{"equalto", test_comparison, 1, {"other"}, .variant = OPERATOR_EQUAL},
-	{"!=", test_comparison, 1, {"other"}, .variant = OPERATOR_NOT_EQUAL},
-	{"ne", test_comparison, 1, {"other"}, .variant = OPERATOR_NOT_EQUAL},
-	{"<", test_comparison, 1, {"other"}, .variant = OPERATOR_LESS},
-	{"lt", test_comparison, 1, {"other"}, .variant = OPERATOR_LESS},
-	{"lessthan", test_comparison, 1, {"other"}, .variant = OPERATOR_LESS},
-	{"<=", test_comparison, 1, {"other"}, .variant = OPERATOR_LESS_EQUAL},
-	{"le", test_comparison, 1, {"other"}, .variant = OPERATOR_LESS_EQUAL},
-	{">", test_comparison, 1, {"other"}, .variant = OPERATOR_GREATER},
-	{"gt", test_comparison, 1, {"other"}, .variant = OPERATOR_GREATER},
-	{"greaterthan", test_comparison, 1, {"other"}, .variant = OPERATOR_GREATER},
-	{">=", test_comparison, 1, {"other"}, .variant = OPERATOR_GREATER_EQUAL},
-	{"ge", test_comparison, 1, {"other"}, .variant = OPERATOR_GREATER_EQUAL},
+	{"==", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_EQUAL},
+	{"eq", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_EQUAL},
+	{"equalto", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_EQUAL},
+	{"!=", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_NOT_EQUAL},
+	{"ne", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_NOT_EQUAL},
+	{"<", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_LESS},
+	{"lt", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_LESS},
+	{"lessthan", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_LESS},
+	{"<=", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_LESS_EQUAL},
+	{"le", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_LESS_EQUAL},
+	{">", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_GREATER},
+	{"gt", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_GREATER},
+	{"greaterthan", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_GREATER},
+	{">=", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_GREATER_EQUAL},
+	{"ge", test_comparison, 1, {"other"}, TAKES_UNDEFINED, .variant = OPERATOR_GREATER_EQUAL},
 	{NULL},
 };

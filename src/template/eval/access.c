@@ -87,6 +87,8 @@ template_subscript(TemplateEvaluator *evaluator, const TemplateValue *value,
 	TemplateValue *found = NULL;
 
 	template_check_defined(value);
+	if (template_is_lenient(key))
+		return unconstify(TemplateValue *, key);
 	template_check_defined(key);
 	if (value->kind == TEMPLATE_DICT)
 		found = template_get(value, key);

@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/list.h"
 #include "template/eval/evaluator.h"
 
 static void
@@ -68,24 +69,27 @@ template_evaluate_arguments(TemplateEvaluator *evaluator, const TemplateStep *st
 	return call;
 }
 
-static void
-check_for_host(const List *values)
+static List *
+values_for_host(const TemplateValue *callee, const List *values)
 {
-	ListCell *cell;
+	List *passed = NIL;
 
-	foreach(cell, values)
-		template_check_for_host(lfirst(cell));
+	foreach_ptr(TemplateValue, value, values)
+		passed = lappend(passed, callee->takes_undefined && value->kind == TEMPLATE_UNDEFINED
+									 ? value
+									 : template_for_host(value));
+	return passed;
 }
 
 static TemplateValue *
-call_host(const TemplateCall *call)
+call_host(TemplateCall *call)
 {
 	TemplateEvaluator *evaluator = call->evaluator;
 	TemplateEvaluator before = *evaluator;
 	TemplateValue *result;
 
-	check_for_host(call->positional);
-	check_for_host(call->keyword_values);
+	call->positional = values_for_host(call->callee, call->positional);
+	call->keyword_values = values_for_host(call->callee, call->keyword_values);
 	result = call->callee->function(call);
 
 	/* The host may have caught an error from the middle of a macro. */
@@ -118,13 +122,9 @@ template_invoke(TemplateCall *call, const TemplateValue *callee)
 static TemplateValue *
 call_from_host(const TemplateCall *from, TemplateValue *callable, TemplateCall *call)
 {
-	TemplateValue *result;
-
 	call->host_state = from->host_state;
 	call->evaluator = from->evaluator;
-	result = template_invoke(call, callable);
-	template_check_for_host(result);
-	return result;
+	return template_for_host(template_invoke(call, callable));
 }
 
 TemplateValue *

@@ -20,6 +20,7 @@ typedef struct Undefined
 	const TemplateValue *key;
 	const char *reason; /* instead of those two */
 	bool is_blank;
+	bool is_lenient;
 } Undefined;
 
 /* Global names of Jinja's that this language lacks. */
@@ -32,7 +33,8 @@ make_undefined(TemplateEvaluator *evaluator, Undefined contents)
 
 	*undefined = contents;
 	undefined->evaluator = evaluator;
-	undefined->is_blank |= evaluator->host->is_lenient;
+	undefined->is_lenient = evaluator->host->is_lenient;
+	undefined->is_blank |= undefined->is_lenient;
 	undefined->origin = evaluator->position;
 	return template_opaque(TEMPLATE_UNDEFINED, undefined);
 }
@@ -66,6 +68,13 @@ bool
 template_is_blank(const TemplateValue *value)
 {
 	return value->kind == TEMPLATE_UNDEFINED && ((Undefined *) value->details)->is_blank;
+}
+
+/* Such a value is also empty, and equal only to its like. */
+bool
+template_is_lenient(const TemplateValue *value)
+{
+	return value->kind == TEMPLATE_UNDEFINED && ((Undefined *) value->details)->is_lenient;
 }
 
 static char *

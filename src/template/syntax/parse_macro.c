@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "base/list.h"
 #include "template/syntax/parser.h"
 
@@ -167,6 +169,35 @@ skip_block(SplitRequest *request, int offset)
 	return false;
 }
 
+/*
+ * dbt does not parse what stands between a file's blocks, and people write examples there.  A tag
+ * is taken for one if it is in an SQL comment that begins in this text.
+ */
+static void
+skip_open_comment(TemplateLexer *lexer, TemplateToken text)
+{
+	const char *at = text.text;
+
+	while (at < lexer->next)
+	{
+		const char *end = at + 1;
+
+		if (strncmp(at, "--", 2) == 0)
+			end = at + strcspn(at, "\n");
+		else if (strncmp(at, "/*", 2) == 0 && strstr(at, "*/") != NULL)
+			end = strstr(at, "*/");
+		CHECK_FOR_INTERRUPTS();
+		at = end;
+	}
+
+	/* A macro counts even there, as in dbt. */
+	for (const char *tag = lexer->next; tag < at; tag++)
+		if (strncmp(tag, "{%", 2) == 0 &&
+			strncmp(tag + 2 + strspn(tag + 2, "-+ \t\n"), "macro", strlen("macro")) == 0)
+			at = tag;
+	lexer->next = Max(at, lexer->next);
+}
+
 static void
 split_macros(void *argument)
 {
@@ -181,6 +212,8 @@ split_macros(void *argument)
 		TemplateStatement *statement;
 		TemplateMacroText *text;
 
+		if (first.kind == TOKEN_TEXT)
+			skip_open_comment(&parser->lexer, first);
 		template_advance(parser);
 		if (first.kind == TOKEN_TEXT ||
 			(first.kind == TOKEN_BLOCK_OPEN && skip_block(request, first.offset)))
