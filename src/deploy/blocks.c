@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "miscadmin.h"
 
 #include "base/list.h"
@@ -186,6 +187,17 @@ is_macro(const FileBlock *block)
 		   strcmp(block->tag, "data_test") == 0;
 }
 
+static char *
+digest_of(const List *macros)
+{
+	uint64 digest = 0;
+
+	foreach_ptr(const Deployed, macro, macros)
+		foreach_ptr(const char, text, list_make2(pstrdup(macro->package), pstrdup(macro->body)))
+			digest = hash_bytes_extended((const unsigned char *) text, (int) strlen(text), digest);
+	return psprintf(UINT64_FORMAT, digest);
+}
+
 void
 blocks_store(Deploy *deploy)
 {
@@ -224,4 +236,5 @@ blocks_store(Deploy *deploy)
 		}
 	}
 	catalog_store_deployed(deploy->request->schema, DEPLOYED_MACRO, macros);
+	dict_set(deploy->project, "macros", template_string(digest_of(macros)));
 }

@@ -13,7 +13,7 @@
 #include "model/json_text.h"
 
 #define LINE_KEY "__line__"
-#define MAX_LINE 8000000
+#define MAX_LINE 4000000
 
 static const char *const rendered_later[] = {"data_tests", "post-hook", "post_hook",  "pre-hook",
 											 "pre_hook",   "relation",	"sql_header", "tests",

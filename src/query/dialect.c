@@ -9,6 +9,7 @@
 
 #include <ctype.h>
 
+#include "mb/pg_wchar.h"
 #include "parser/scansup.h"
 
 #include "base/text.h"
@@ -69,6 +70,12 @@ dialect_hint(const char *sql, int sqlerrcode)
 	bool undefined =
 		sqlerrcode == ERRCODE_UNDEFINED_FUNCTION || sqlerrcode == ERRCODE_UNDEFINED_COLUMN;
 	List *hints = NIL;
+
+	/* The scanner takes it for a letter, so the error is about a word that looks right. */
+	if (sqlerrcode == ERRCODE_SYNTAX_ERROR && GetDatabaseEncoding() == PG_UTF8 &&
+		strstr(sql, "\xC2\xA0") != NULL)
+		hints =
+			lappend(hints, "The SQL has a no-break space (U+00A0). Replace it with a plain space.");
 
 	for (size_t i = 0; i < lengthof(foreign_forms); i++)
 		if ((sqlerrcode == ERRCODE_SYNTAX_ERROR || (undefined && foreign_forms[i].is_function)) &&

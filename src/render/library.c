@@ -8,10 +8,13 @@
  */
 #include "postgres.h"
 
+#include "utils/memutils.h"
 #include "utils/varlena.h"
 
+#include "base/list.h"
 #include "base/text.h"
 #include "catalog/deployments.h"
+#include "model/json.h"
 #include "render/context.h"
 #include "render/dbt_macros.h"
 #include "render/ddl.h"
@@ -48,25 +51,69 @@ library_is_reserved(const char *name)
 	return library_is_builtin_package(name) || context_has(name);
 }
 
+/* The macros of one deployment, as of one deploy. */
+typedef struct Shelf
+{
+	const char *key;
+	List *macros;
+	struct Shelf *next;
+} Shelf;
+
+static Shelf *shelves;
+
+static void
+forget_shelves(void *unused)
+{
+	shelves = NULL;
+}
+
+/*
+ * A deploy or a build renders thousands of templates, which share one copy until the client's
+ * statement ends.  The project's digest tells whether another deploy has changed them meanwhile.
+ */
+static List *
+deployed_macros(const Deployment *deployment)
+{
+	const char *key =
+		psprintf("%s %s", dict_text(deployment->project, "macros"), deployment->schema);
+	MemoryContext caller;
+	MemoryContextCallback *callback;
+	Shelf *shelf;
+	List *loaded;
+
+	for (shelf = shelves; shelf != NULL; shelf = shelf->next)
+		if (strcmp(shelf->key, key) == 0)
+			return shelf->macros;
+	loaded = catalog_load_deployed(deployment->schema, DEPLOYED_MACRO, NULL);
+
+	/* A background worker has no client, and does one job. */
+	caller = MemoryContextSwitchTo(MessageContext != NULL ? MessageContext : TopMemoryContext);
+	callback = palloc0(sizeof(MemoryContextCallback));
+	callback->func = forget_shelves;
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, callback);
+	shelf = palloc(sizeof(Shelf));
+	*shelf = (Shelf){pstrdup(key), NIL, shelves};
+	foreach_ptr(const Deployed, macro, loaded)
+	{
+		shelf->macros = lappend(shelf->macros, palloc(sizeof(StoredMacro)));
+		*(StoredMacro *) llast(shelf->macros) =
+			(StoredMacro){pstrdup(macro->name), pstrdup(macro->body), pstrdup(macro->package)};
+	}
+	MemoryContextSwitchTo(caller);
+	shelves = shelf;
+	return shelf->macros;
+}
+
 /* All at once, so that a run cannot get half of a file that is being replaced. */
 static void
 load(Library *library)
 {
-	List *stored = library->deployment == NULL
-					   ? catalog_load_macros(library->owner)
-					   : catalog_load_deployed(library->deployment->schema, DEPLOYED_MACRO, NULL);
-	ListCell *cell;
+	List *stored = library->deployment == NULL ? catalog_load_macros(library->owner)
+											   : deployed_macros(library->deployment);
 
 	library->macros = palloc0(sizeof(Macro) * list_length(stored));
-	foreach(cell, stored)
-	{
-		const Deployed *deployed = lfirst(cell);
-
-		library->macros[library->count++].stored =
-			library->deployment == NULL
-				? *(StoredMacro *) lfirst(cell)
-				: (StoredMacro){deployed->name, deployed->body, deployed->package};
-	}
+	foreach_ptr(const StoredMacro, macro, stored)
+		library->macros[library->count++].stored = *macro;
 }
 
 static int

@@ -10,6 +10,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_namespace.h"
+#include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/formatting.h"
@@ -300,6 +301,18 @@ relations_source(Renderer *reader, const char *source_name, const char *table_na
 	return referent;
 }
 
+/* A relation that was printed in a deployment begins with it. */
+static const char *
+without_database(const char *spelling)
+{
+	const char *prefix = psprintf("%s.\"", sql_always_quoted(get_database_name(MyDatabaseId)));
+
+	return strncmp(spelling, prefix, strlen(prefix)) == 0 &&
+				   strstr(spelling + strlen(prefix), "\".\"") != NULL
+			   ? spelling + strlen(prefix) - 1
+			   : spelling;
+}
+
 Referent
 relations_of_value(const TemplateValue *value, const char *function_name)
 {
@@ -307,7 +320,7 @@ relations_of_value(const TemplateValue *value, const char *function_name)
 		value->kind == TEMPLATE_OBJECT ? dict_get(value, "identifier") : NULL;
 
 	if (value->kind == TEMPLATE_STRING)
-		return relations_find(names_parse(value->string));
+		return relations_find(names_parse(without_database(value->string)));
 	if (name == NULL || name->kind != TEMPLATE_STRING || dict_get(value, "schema") == NULL)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("%s() takes a relation, not %s", function_name, template_kind_name(value)),

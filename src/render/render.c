@@ -343,6 +343,10 @@ note_refs_in(Renderer *renderer, const Template *parsed)
 void
 render_note_literal_refs(Renderer *renderer)
 {
+	/* A package may read a source only once it exists, and a seed may be what makes it. */
+	foreach_ptr(const ReferencedSource, source,
+				renderer->deployment != NULL ? renderer->referenced_sources : NIL)
+		note_model(renderer, relations_as_target(relations_find(names_parse(source->relation))));
 	note_refs_in(renderer, renderer->parsed);
 	foreach_ptr(Macro, macro, renderer->library->reached)
 		note_refs_in(renderer, macro->parsed);

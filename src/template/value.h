@@ -59,7 +59,7 @@ struct TemplateValue
 	bool boolean;
 	bool is_markup : 1;		  /* of a string that stems from the filter "safe" or "tojson" */
 	bool takes_undefined : 1; /* of a host's function, as an argument but not within one */
-	unsigned int line : 23;	  /* of a dict that a host has read from a file, or 0 */
+	unsigned int line : 22;	  /* of a dict that a host has read from a file, or 0 */
 	union
 	{
 		int64 integer;
