@@ -15,6 +15,7 @@
 #include "base/sql.h"
 #include "build/steps.h"
 #include "progress/horizon.h"
+#include "run/late_hooks.h"
 
 /* A commit leaves no snapshot active, and much of the server needs one. */
 static void
@@ -69,13 +70,17 @@ steps_advance(Run *run)
 {
 	do
 	{
+		List *late_hooks = NIL;
 		ErrorData *error;
 
 		begin_step();
+		late_hooks_collect(&late_hooks);
 		run_continue(run);
 		error = commit_step();
 		if (error != NULL)
 			steps_give_up(run, error);
+		else if (late_hooks != NIL && run_result(run).error == NULL)
+			late_hooks_run(late_hooks);
 	} while (!run_is_over(run) && !run_can_split(run));
 }
 

@@ -192,6 +192,10 @@ configure_options(Deploy *deploy, ProjectNode *node)
 		dict_set(node->config, "materialized", template_string("view"));
 	if (dict_text(inherited, "materialized") == NULL && dict_text(own, "materialized") == NULL)
 		dict_set(own, "materialized", template_string("view"));
+	/* Where both are the project's defaults, the model stays what it is in dbt. */
+	if (text_list_contains(list_make2("ephemeral", "view"),
+						   dict_text(node->config, "materialized")))
+		(void) dict_take(inherited, "track_changes");
 	if (dict_flag(dict_part(node->config, "contract"), "enforced", false) &&
 		dict_items(node->properties, "columns") != NIL)
 		add_contract(node);

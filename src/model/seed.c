@@ -112,9 +112,10 @@ types_of_time(const char *text)
 		return 0;
 	if (*rest == '\0')
 		return FITS_DATE | FITS_TIMESTAMP;
-	if (!(skip(&rest, " 99:99") || skip(&rest, "T99:99")) || number_at(text, 11) >= HOURS_PER_DAY ||
-		number_at(text, 14) >= MINS_PER_HOUR ||
-		(skip(&rest, ":99") && number_at(text, 17) >= SECS_PER_MINUTE))
+	/* Spreadsheets write an hour with one digit. */
+	if (!(skip(&rest, " 99:99") || skip(&rest, "T99:99") || skip(&rest, " 9:99")) ||
+		number_at(text, 11) >= HOURS_PER_DAY || number_at(rest - 2, 0) >= MINS_PER_HOUR ||
+		(skip(&rest, ":99") && number_at(rest - 2, 0) >= SECS_PER_MINUTE))
 		return 0;
 	for (int places = 0; places < MAX_TIMESTAMP_PRECISION && skip(&rest, places == 0 ? ".9" : "9");)
 		places++;

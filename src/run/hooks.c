@@ -3,7 +3,7 @@
  *	  The statements that a model runs before and after its own.
  *
  * They run as the owner, in the run's transaction: those that dbt would run outside it come first
- * and last.
+ * and last.  late_hooks.c takes the few that cannot.
  */
 #include "postgres.h"
 
@@ -21,10 +21,11 @@
 #include "model/access.h"
 #include "model/settings.h"
 #include "run/hooks.h"
+#include "run/late_hooks.h"
 #include "target/hook_objects.h"
 
 #define TRANSACTION_HINT                                                                           \
-	"Hooks are part of the run's transaction. Schedule that statement apart from the model."
+	"Hooks are part of the run's transaction. A build runs VACUUM and the like after its commit, each as a post_hook of its own with transaction: false."
 
 static void
 name_hook(void *option)
@@ -61,11 +62,14 @@ ordered_hooks(const Execution *execution)
 	foreach_ptr(Hook, hook, execution->are_before ? options->pre_hooks : options->post_hooks)
 		if (hook->is_outermost || text_has_word(hook->sql, "before_begin") ||
 			text_has_word(hook->sql, "after_commit"))
-			outer = lappend(outer, pstrdup(hook->sql));
+			outer = lappend(outer, hook);
 		else
-			inner = lappend(inner, pstrdup(hook->sql));
+			inner = lappend(inner, hook);
 	if (execution->are_before && options->sql_header != NULL)
-		inner = lappend(inner, pstrdup(options->sql_header));
+	{
+		inner = lappend(inner, palloc(sizeof(Hook)));
+		*(Hook *) llast(inner) = (Hook){options->sql_header};
+	}
 	return execution->are_before ? list_concat(outer, inner) : list_concat(inner, outer);
 }
 
@@ -93,16 +97,20 @@ go_through(Execution *execution)
 
 	execution->statements = NIL;
 	error_context_stack = &callback;
-	foreach_ptr(const char, source, ordered_hooks(execution))
+	foreach_ptr(const Hook, source, ordered_hooks(execution))
 	{
-		Hook hook = {(execution->model != NULL ? render_running_hook : render_hook)(
-			execution->plan->renderer, source, execution->is_incremental)};
-		char *sql = text_trim(extras_unwrap_hook(hook, option).sql);
+		Hook hook = *source;
+		char *sql;
 
+		hook.sql = (execution->model != NULL ? render_running_hook : render_hook)(
+			execution->plan->renderer, hook.sql, execution->is_incremental);
+		hook = extras_unwrap_hook(hook, option);
+		sql = text_trim(hook.sql);
 		if (sql[0] == '\0')
 			continue;
 		execution->statements = lappend(execution->statements, sql);
-		if (execution->model != NULL)
+		if (execution->model != NULL && (execution->are_before || !hook.is_outermost ||
+										 !late_hooks_defer(execution->model, sql)))
 			execute_statement(sql, option);
 	}
 	error_context_stack = callback.previous;

@@ -156,7 +156,9 @@ defined_arguments(const TemplateBuiltin *builtin, const List *values)
 		template_check_usable(value);
 		defined = lappend(defined, value->kind != TEMPLATE_UNDEFINED	  ? value
 								   : strcmp(builtin->name, "append") == 0 ? value
-								   : (builtin->flags & TAKES_TEXT) != 0	  ? template_string("")
+								   : (builtin->flags & TAKES_TEXT) != 0 ||
+										   strcmp(builtin->name, "format") == 0
+									   ? template_string("")
 								   : (builtin->flags & CHANGES_SELF) != 0 ? template_list(NIL)
 																		  : template_none());
 	}
