@@ -191,7 +191,7 @@ add_file(Deploy *deploy, const char *path, TemplateValue *content)
 	const char *why;
 
 	*file = (ProjectFile){path, .extension = dot != NULL ? asc_tolower(dot, strlen(dot)) : "",
-						  .content = content};
+						  .package = linitial(deploy->packages), .content = content};
 	foreach_ptr(const Package, package, deploy->packages)
 		if (strncmp(path, package->folder, strlen(package->folder)) == 0)
 			file->package = package;
