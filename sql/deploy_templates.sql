@@ -121,4 +121,5 @@ SELECT config->>'begin' FROM incmodel.models WHERE config ? 'begin';
 \set ECHO none
 SET client_min_messages = warning;
 DROP SCHEMA dt, dh, dl, dv CASCADE;
+DELETE FROM incmodel.macro;
 \i sql/include/teardown.psql
