@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "miscadmin.h"
 
 #include "base/list.h"
@@ -164,7 +165,12 @@ macro_of(Deploy *deploy, const ProjectFile *file, const FileBlock *block)
 							   ? SEVERITY_ERROR
 							   : SEVERITY_WARNING,
 						   error);
-	if (library_is_reserved(name) && file->package == linitial(deploy->packages))
+	if (strcmp(name, "ref") == 0 || strcmp(name, "source") == 0)
+	{
+		dict_set(deploy->project, "overrides", dict_part(deploy->project, "overrides"));
+		dict_set(dict_get(deploy->project, "overrides"), name, template_bool(true));
+	}
+	else if (library_is_reserved(name) && file->package == linitial(deploy->packages))
 		findings_add(
 			deploy, block->place, name, SEVERITY_WARNING,
 			psprintf(
@@ -179,6 +185,17 @@ is_macro(const FileBlock *block)
 {
 	return strcmp(block->tag, "macro") == 0 || strcmp(block->tag, "test") == 0 ||
 		   strcmp(block->tag, "data_test") == 0;
+}
+
+static char *
+digest_of(const List *macros)
+{
+	uint64 digest = 0;
+
+	foreach_ptr(const Deployed, macro, macros)
+		foreach_ptr(const char, text, list_make2(pstrdup(macro->package), pstrdup(macro->body)))
+			digest = hash_bytes_extended((const unsigned char *) text, (int) strlen(text), digest);
+	return psprintf(UINT64_FORMAT, digest);
 }
 
 void
@@ -219,4 +236,5 @@ blocks_store(Deploy *deploy)
 		}
 	}
 	catalog_store_deployed(deploy->request->schema, DEPLOYED_MACRO, macros);
+	dict_set(deploy->project, "macros", template_string(digest_of(macros)));
 }
