@@ -1,6 +1,6 @@
 /*
  * csv.h
- *	  Reading a text of comma-separated values with the server's COPY parser.
+ *	  Reading a text of comma-separated values.
  */
 #ifndef INCMODEL_BASE_CSV_H
 #define INCMODEL_BASE_CSV_H
