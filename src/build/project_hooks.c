@@ -4,7 +4,9 @@
  */
 #include "postgres.h"
 
+#include "commands/dbcommands.h"
 #include "executor/spi.h"
+#include "miscadmin.h"
 #include "utils/snapmgr.h"
 
 #include "base/list.h"
@@ -25,13 +27,14 @@ typedef struct Occasion
 	RenderRequest request;
 } Occasion;
 
-/* dbt's "schemas" and "results". */
+/* dbt's "schemas", "database_schemas" and "results". */
 static TemplateValue *
 describe_build(const Occasion *occasion, const char *schema)
 {
 	TemplateValue *names = template_dict();
 	TemplateValue *schemas = template_dict();
 	List *results = NIL;
+	List *pairs = NIL;
 
 	foreach_ptr(const char, status, occasion->statuses)
 	{
@@ -47,6 +50,10 @@ describe_build(const Occasion *occasion, const char *schema)
 		dict_set(result, "status", template_string(status));
 		results = lappend(results, result);
 	}
+	foreach_ptr(TemplateValue, name, schemas->keys)
+		pairs = lappend(pairs, template_list(list_make2(
+								   template_string(get_database_name(MyDatabaseId)), name)));
+	dict_set(names, "database_schemas", template_list(pairs));
 	dict_set(names, "schemas", template_list(schemas->keys));
 	dict_set(names, "results", template_list(results));
 	return names;

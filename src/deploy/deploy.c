@@ -22,6 +22,8 @@
 #include "deploy/test_places.h"
 #include "model/json.h"
 
+#define ERRCODE_DRY_RUN MAKE_SQLSTATE('Z', 'D', 'R', 'Y', '0')
+
 static void
 store_project(const Deploy *deploy)
 {
@@ -32,11 +34,10 @@ store_project(const Deploy *deploy)
 static bool
 is_built_here(const ProjectNode *node)
 {
-	return text_list_contains(lappend(list_make5("ephemeral", "incremental", "materialized_view",
-												 "seed", "snapshot"),
-									  "table"),
-							  dict_text(node->config, "materialized")) ||
-		   text_equal(dict_text(node->config, "materialized"), "view");
+	const char *kind = dict_text(node->config, "materialized");
+
+	return text_list_contains(list_make4("ephemeral", "incremental", "table", "view"), kind) ||
+		   text_list_contains(list_make3("materialized_view", "seed", "snapshot"), kind);
 }
 
 /* A model that another package has too is registered with its package's name in front. */
@@ -190,7 +191,7 @@ try_deploy(void *state)
 	if (deploy->error_count > 0 && !deploy->request->is_dry_run)
 		findings_raise(deploy);
 	if (deploy->request->is_dry_run)
-		ereport(ERROR, errcode(ERRCODE_NO_DATA), errmsg_internal("dry run"));
+		ereport(ERROR, errcode(ERRCODE_DRY_RUN), errmsg_internal("dry run"));
 }
 
 List *
@@ -204,7 +205,7 @@ deploy_project(const DeployRequest *request)
 	PreventCommandIfReadOnly("a deploy");
 	sql_connect();
 	error = attempt(try_deploy, &deploy);
-	if (error != NULL && error->sqlerrcode != ERRCODE_NO_DATA)
+	if (error != NULL && !(request->is_dry_run && error->sqlerrcode == ERRCODE_DRY_RUN))
 		ReThrowError(error);
 	MemoryContextSwitchTo(context);
 	foreach_ptr(const Finding, finding, deploy.findings)

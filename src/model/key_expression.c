@@ -23,6 +23,12 @@ typedef struct Expansion
 } Expansion;
 
 static bool
+is_constant(const Node *node)
+{
+	return IsA(IsA(node, TypeCast) ? ((const TypeCast *) node)->arg : node, A_Const);
+}
+
+static bool
 is_one_of(const List *qualified_name, const List *names)
 {
 	return text_list_contains(names, strVal(llast(qualified_name)));
@@ -48,7 +54,12 @@ loses_something(Node *node, Expansion *expansion)
 		return ((TypeCast *) node)->typeName->typmods != NIL ||
 			   !is_one_of(((TypeCast *) node)->typeName->names, list_make2("text", "varchar")) ||
 			   loses_something(((TypeCast *) node)->arg, expansion);
-	if (IsA(node, List) || IsA(node, ResTarget) || IsA(node, RowExpr) || IsA(node, CoalesceExpr) ||
+	/* Two rows with one first argument are one key, whatever a second column has. */
+	if (IsA(node, CoalesceExpr))
+		return list_length(((CoalesceExpr *) node)->args) != 2 ||
+			   !is_constant(lsecond(((CoalesceExpr *) node)->args)) ||
+			   loses_something(linitial(((CoalesceExpr *) node)->args), expansion);
+	if (IsA(node, List) || IsA(node, ResTarget) || IsA(node, RowExpr) ||
 		(IsA(node, A_Expr) && is_one_of(((A_Expr *) node)->name, list_make1("||"))) ||
 		(IsA(node, FuncCall) &&
 		 is_one_of(((FuncCall *) node)->funcname, list_make3("concat", "concat_ws", "md5"))))

@@ -14,9 +14,24 @@
 #include "model/option_values.h"
 #include "model/snapshot.h"
 
+static void
+check_column_names(const TemplateValue *names, List **found)
+{
+	List *known = list_make5("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to",
+							 "dbt_is_deleted");
+
+	foreach_ptr(const TemplateValue, key, names != NULL ? names->keys : NIL)
+		if (!text_list_contains(known, template_value_text(key)))
+			rules_contradict(
+				found, "",
+				psprintf("a snapshot has no column \"%s\" to rename", template_value_text(key)),
+				psprintf("The keys of snapshot_meta_column_names are %s.", text_join(known, ", ")));
+}
+
 void
 snapshot_check_options(const ModelOptions *options, List **found)
 {
+	check_column_names(options->snapshot.column_names, found);
 	if (options->unique_key == NIL)
 		rules_contradict(found, "", "a snapshot needs a unique_key",
 						 "Name the columns that tell its rows apart.");

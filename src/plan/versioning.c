@@ -45,24 +45,41 @@ check_times(const RunPlan *plan, const VersionPolicy *versions)
 				errhint("Cast it to a date or a timestamp in the query."));
 }
 
+/* A renamed column would be added as a new one, and the old versions would have nothing in it. */
 static void
 check_is_snapshot(const RunPlan *plan)
 {
-	const char *column = snapshot_column(plan->options, "dbt_valid_to");
+	foreach_ptr(const char, name,
+				plan->mode == RUN_INCREMENTAL
+					? list_make4("dbt_valid_to", "dbt_valid_from", "dbt_updated_at", "dbt_scd_id")
+					: NIL)
+		if (columns_find_exact(plan->target.columns, snapshot_column(plan->options, name)) < 0)
+			ereport(
+				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the target has no column \"%s\", and so is no snapshot",
+					   snapshot_column(plan->options, name)),
+				errhint(
+					"Set snapshot_meta_column_names to the names that it has, or give the snapshot another table."));
+}
 
-	if (plan->mode == RUN_INCREMENTAL && columns_find_exact(plan->target.columns, column) < 0)
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("the target has no column \"%s\", and so is no snapshot", column),
-			errhint(
-				"Set snapshot_meta_column_names to the names that it has, or give the snapshot another table."));
+static const char *
+find_marker(const RunPlan *plan)
+{
+	const char *marker = snapshot_column(plan->options, "dbt_is_deleted");
+
+	if (columns_find_exact(plan->table, marker) >= 0)
+		return marker;
+	if (snapshot_marks_deletes(plan->options))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the target has no column \"%s\" to mark deleted rows", marker),
+				errhint("Set on_schema_change to append_new_columns, or add it as a text."));
+	return NULL;
 }
 
 void
 versioning_plan(const RunPlan *plan, WriteJob *job)
 {
 	const ModelOptions *options = plan->options;
-	const char *marker = snapshot_column(options, "dbt_is_deleted");
 	VersionPolicy *versions = palloc(sizeof(VersionPolicy));
 
 	check_is_snapshot(plan);
@@ -71,7 +88,7 @@ versioning_plan(const RunPlan *plan, WriteJob *job)
 		.updated_at = meta_column(plan, "dbt_updated_at"),
 		.valid_from = meta_column(plan, "dbt_valid_from"),
 		.valid_to = meta_column(plan, "dbt_valid_to"),
-		.marker = columns_find_exact(plan->table, marker) >= 0 ? marker : NULL,
+		.marker = find_marker(plan),
 		.open_end = options->snapshot.valid_to_current,
 		.id_parts = options->snapshot.key_expressions,
 		.is_by_time = options->strategy == STRATEGY_TIMESTAMP,

@@ -3,8 +3,8 @@
  *	  Writing a snapshot: ending the versions that no longer hold, and adding new ones.
  *
  * One join of the source's rows with the open versions gives the changes.  Each is a row as it is
- *to be stored, and the version before it ends where it begins.  It never begins before that one
- *does.
+ * to be stored, and the version before it ends where it begins.  It begins at its updated_at, or
+ * now if it has none or that would make it overlap the version before it.
  */
 #include "postgres.h"
 
@@ -24,6 +24,7 @@
 
 #define ROWS "incmodel_rows"
 #define CHANGES "incmodel_changes"
+#define EARLIEST "incmodel_earliest"
 #define IS_IN_SOURCE SOURCE_ALIAS ".incmodel_found"
 #define IS_STORED DEST_ALIAS ".incmodel_found"
 
@@ -129,11 +130,11 @@ end_of_last_version(const WriteJob *job)
 }
 
 /*
- * The layout's columns, with their start; whether a version ends; and whether the row is in the
- * source.
+ * The layout's columns; the earliest that the new version can begin; whether one ends; and whether
+ * the row is in the source.
  */
 static char *
-differences_sql(const WriteJob *job, const char *keys_match, const char *now)
+differences_sql(const WriteJob *job, const char *keys_match)
 {
 	const VersionPolicy *versions = job->versions;
 	List *outputs = NIL;
@@ -141,47 +142,58 @@ differences_sql(const WriteJob *job, const char *keys_match, const char *now)
 	for (int i = 0; i < job->layout->columns->natts; i++)
 		outputs = lappend(outputs,
 						  i == versions->valid_from
-							  ? psprintf("greatest(coalesce(%s, %s), CASE WHEN " IS_STORED
-										 " THEN %s ELSE %s END) AS %s",
-										 column_of(job, SOURCE_ALIAS, i), now,
-										 column_of(job, DEST_ALIAS, i), end_of_last_version(job),
-										 column_of(job, NULL, i))
+							  ? column_of(job, SOURCE_ALIAS, i)
 							  : psprintf("CASE WHEN " IS_IN_SOURCE " THEN %s ELSE %s END AS %s",
 										 column_of(job, SOURCE_ALIAS, i),
 										 column_of(job, DEST_ALIAS, i), column_of(job, NULL, i)));
-	return psprintf("SELECT %s, " IS_STORED " IS NOT NULL AS incmodel_ends, " IS_IN_SOURCE
+	return psprintf("SELECT %s, CASE WHEN " IS_STORED " THEN %s ELSE %s END AS " EARLIEST
+					", " IS_STORED " IS NOT NULL AS incmodel_ends, " IS_IN_SOURCE
 					" IS NOT NULL AS incmodel_is_present "
 					"FROM (SELECT *, true AS incmodel_found FROM " ROWS ") AS " SOURCE_ALIAS
 					" %s JOIN (SELECT *, true AS incmodel_found FROM %s AS " DEST_ALIAS
 					" WHERE %s) AS " DEST_ALIAS " ON %s WHERE CASE WHEN " IS_IN_SOURCE
 					" IS NULL THEN NOT %s ELSE " IS_STORED " IS NULL OR %s END OFFSET 0",
-					text_join(outputs, ", "), versions->follows_deletes ? "FULL" : "LEFT",
+					text_join(outputs, ", "), column_of(job, DEST_ALIAS, versions->valid_from),
+					end_of_last_version(job), versions->follows_deletes ? "FULL" : "LEFT",
 					sql_relation_name(job->target), is_in_scope(job), keys_match, is_marker(job),
 					has_changed(job));
 }
 
-/* As dbt computes it. */
 static char *
-version_id(const WriteJob *job)
+start_of_version(const WriteJob *job, const char *now)
+{
+	const char *own = column_of(job, NULL, job->versions->valid_from);
+
+	return psprintf("CASE WHEN %s IS NULL OR %s OPERATOR(pg_catalog.<) " EARLIEST
+					" THEN greatest(%s, " EARLIEST ") ELSE %s END",
+					own, own, now, own);
+}
+
+/* As dbt computes it, unless the version before began at the same time and may have that id. */
+static char *
+version_id(const WriteJob *job, const char *start)
 {
 	List *parts = NIL;
 
-	foreach_ptr(const char, part,
-				lappend(list_copy(job->versions->id_parts),
-						column_of(job, NULL, job->versions->valid_from)))
+	foreach_ptr(const char, part, lappend(list_copy(job->versions->id_parts), pstrdup(start)))
 		parts = lappend(parts, psprintf("coalesce((%s\n)::pg_catalog.varchar, '')", part));
-	return psprintf("pg_catalog.md5(pg_catalog.concat_ws('|', %s))", text_join(parts, ", "));
+	return psprintf(
+		"pg_catalog.md5(pg_catalog.concat_ws('|', %s, CASE WHEN %s OPERATOR(pg_catalog.=) " EARLIEST
+		" THEN pg_catalog.clock_timestamp() END))",
+		text_join(parts, ", "), start);
 }
 
 static const char *
-stored_value(const WriteJob *job, int index)
+stored_value(const WriteJob *job, int index, const char *now)
 {
 	const VersionPolicy *versions = job->versions;
 	const char *own = column_of(job, NULL, index);
-	const char *start = column_of(job, NULL, versions->valid_from);
+	const char *start = start_of_version(job, now);
 
 	if (index == versions->id)
-		return version_id(job);
+		return version_id(job, start);
+	if (index == versions->valid_from)
+		return start;
 	if (index == versions->updated_at)
 		return versions->is_by_time
 				   ? psprintf("CASE WHEN incmodel_is_present THEN %s ELSE %s END", own, start)
@@ -200,12 +212,12 @@ find_changes(const WriteJob *job, const char *keys_match, const char *now)
 	List *outputs = NIL;
 
 	for (int i = 0; i < columns->natts; i++)
-		outputs = lappend(outputs, sql_cast(stored_value(job, i), TupleDescAttr(columns, i)));
+		outputs = lappend(outputs, sql_cast(stored_value(job, i, now), TupleDescAttr(columns, i)));
 	return spool_query(
 		sql_with_column(sql_with_column(columns, "incmodel_ends", BOOLOID), "incmodel_is_present",
 						BOOLOID),
 		psprintf("SELECT %s, incmodel_ends, incmodel_is_present FROM (%s) AS differences",
-				 text_join(outputs, ", "), differences_sql(job, keys_match, now)));
+				 text_join(outputs, ", "), differences_sql(job, keys_match)));
 }
 
 static void
@@ -262,6 +274,8 @@ versions_write(const WriteJob *job, Candidates *candidates, RowCounts *counts)
 	spool_withdraw(rows, ROWS);
 
 	spool_publish(changes, CHANGES);
+	counts->unchanged +=
+		rows->count - (int64) sql_execute("SELECT FROM " CHANGES " WHERE incmodel_is_present");
 	if (changes->count > 0)
 	{
 		check_ends(job, keys_match, now);

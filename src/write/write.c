@@ -245,7 +245,8 @@ write_candidates(Staged *staged)
 	move_rows(staged, remote);
 
 	unchanged += candidates_kept(staged->candidates) - counts->inserted - counts->updated;
-	counts->unchanged = Max(unchanged, 0);
+	if (job->versions == NULL)
+		counts->unchanged = Max(unchanged, 0);
 	CommandCounterIncrement();
 
 	if (job->policy.overwrites && counts->deleted > 0)
