@@ -26,7 +26,7 @@ SELECT loaded('a,b');
 -- These are all the same file.
 SELECT count(*), loaded(csv) FROM unnest(ARRAY[
     E'a,b\n1,x\n2,\n', E'a,b\n1,x\n2', U&'\FEFF' || E'a,b\r\n1,x\r\n2,\r\n', E'a,b\r1,x\r2,\r', E'a,b\r\n1,x\n2,\r\n',
-    E'\na,b\n\n1,x\n2,\n\n,\n,\n', E'"a","b"\n"1" ,"x"\n"2",\n', E'a, b\n 1 ,x\n2,']) csv GROUP BY 2;
+    E'\na,b\n\n1,x\n2,\n  \n,\n,\n', E'"a","b"\n"1" ,"x"\n"2",\n', E'a, b\n 1 ,x\n2,']) csv GROUP BY 2;
 SELECT loaded(E'a;b\n1;x,y', '{"delimiter": ";"}'), loaded(E'a\tb\n1\t"x"', '{"delimiter": "\t"}');
 
 -- A quote means something only at the start of a value, and nothing else means anything.

@@ -116,7 +116,8 @@ read_records(Reader *reader, CsvCallback callback, void *state)
 		CHECK_FOR_INTERRUPTS();
 
 		/* In a file of one column, a blank line is a NULL. */
-		if (count > 1 || fields[0] != NULL || width == 1)
+		if (width == 1 || count > 1 ||
+			(fields[0] != NULL && fields[0][strspn(fields[0], " \t")] != '\0'))
 		{
 			width = Max(width, count);
 			callback(fields, count, state);
