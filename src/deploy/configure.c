@@ -21,6 +21,7 @@
 #include "model/json.h"
 #include "model/layers.h"
 #include "model/option_values.h"
+#include "query/select.h"
 
 List *
 configure_folders(const Package *package, const char *inner_path)
@@ -235,7 +236,7 @@ configure_target(Deploy *deploy, ProjectNode *node)
 static void
 render_first_build(void *renderer)
 {
-	(void) render_select(renderer, false, "NULL");
+	(void) select_check_syntax(render_select(renderer, false, "NULL"));
 }
 
 const char *
