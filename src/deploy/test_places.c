@@ -20,6 +20,7 @@
 #include "deploy/nodes.h"
 #include "deploy/test_places.h"
 #include "model/json.h"
+#include "run/query_tests.h"
 
 #define FAILURES_SUFFIX "_rows"
 
@@ -87,9 +88,14 @@ entry_for(const ProjectNode *test, const char *query, TemplateValue *built_in)
 	return entry;
 }
 
+/* It is checked here, so that an error has the test's place and not the host's. */
 static void
 give_test(ProjectNode *host, TemplateValue *entry)
 {
+	Declarations declared = {0};
+
+	declarations_read_tests(&declared, template_list(list_make1(template_copy(entry))));
+	query_tests_check_syntax(&declared);
 	dict_set(host->arguments, "tests",
 			 template_list(lappend(dict_items(host->arguments, "tests"), entry)));
 }

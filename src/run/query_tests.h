@@ -8,6 +8,9 @@
 #include "plan/plan.h"
 #include "run/tests.h"
 
+/* Of the settings that are SQL. */
+extern void query_tests_check_syntax(const Declarations *declared);
+
 /* Fills in the result's status, failures and sample. */
 extern void query_tests_run(const RunPlan *plan, const DataTest *test, TestResult *result);
 
