@@ -216,8 +216,10 @@ check_adoptable(const Model *model, Oid relation)
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
 				errmsg("relation %s already exists, and this model did not build it",
 					   sql_relation_name(relation)),
-				errhint("To take it over as it is, register the model with config => "
-						"'{\"adopt\": true}'. Otherwise choose another name."));
+				errhint("To take it over as it is, %s. Otherwise choose another name.",
+						model->node != NULL
+							? "deploy with --adopt"
+							: "register the model with config => '{\"adopt\": true}'"));
 	if (!has_privs_of_role(model->owner, relation_owner(relation)))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied to adopt %s", sql_relation_name(relation)),
