@@ -35,6 +35,7 @@
 #include "progress/mark.h"
 #include "progress/watermark.h"
 #include "run/call.h"
+#include "run/query_tests.h"
 #include "run/tests.h"
 #include "stage/storage.h"
 #include "target/table.h"
@@ -172,6 +173,7 @@ check_sql(const Model *model, Renderer *renderer, const ModelOptions *options)
 		ReThrowError(error);
 
 	tests_check_syntax(&options->declared);
+	query_tests_check_syntax(&options->declared);
 	(void) strategy_predicates(options);
 	if (options->delete_when != NULL)
 		(void) select_condition(options->delete_when, "delete_when");
@@ -249,7 +251,8 @@ define_register(const char *name, const char *query, TemplateValue *named, Jsonb
 
 /* One that stays as it is takes no lock, so that a deploy does not wait for its run. */
 const ModelOptions *
-define_deployed(ModelName name, const char *query, TemplateValue *arguments, const char *node)
+define_deployed(ModelName name, Oid new_owner, const char *query, TemplateValue *arguments,
+				const char *node)
 {
 	const Model *found = names_find_exactly(name);
 	Model *model = found != NULL ? catalog_load_model(found->id) : NULL;
@@ -275,7 +278,10 @@ define_deployed(ModelName name, const char *query, TemplateValue *arguments, con
 		model = access_open(found, ACCESS_DEFINE, LOCKING_WAIT, &dropped);
 	}
 	if (model == NULL)
+	{
 		model = new_model(name);
+		model->owner = new_owner;
+	}
 	model->query = query;
 	model->arguments = given;
 	model->node = node;

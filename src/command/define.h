@@ -24,9 +24,9 @@ extern void define_keep_rows(const char *name);
 
 /*
  * The same as define_register() for a node of a deployment.  It needs SPI, and returns the options
- * that the model comes to.
+ * that the model comes to.  A model that exists keeps its owner.
  */
-extern const ModelOptions *define_deployed(ModelName name, const char *query,
+extern const ModelOptions *define_deployed(ModelName name, Oid new_owner, const char *query,
 										   TemplateValue *arguments, const char *node);
 
 /*

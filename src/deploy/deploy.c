@@ -112,10 +112,19 @@ find_inputs(Deploy *deploy, ProjectNode *node)
 {
 	const char *missing = configure_inputs(deploy, node);
 
-	if (missing != NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("it refers to %s, which the project does not have or has disabled", missing),
-				errhint("Correct the name, or install the package that has it."));
+	const char *name;
+
+	if (missing == NULL)
+		return;
+	/* It ends in the name, after a quote or a dot. */
+	name = missing + strcspn(missing, "\".") + 1;
+	name = pnstrdup(name, strcspn(name, "\""));
+	findings_add(
+		deploy, findings_locate(deploy, node->place, name, name), node->name, SEVERITY_ERROR,
+		psprintf(
+			"it refers to %s, which the project does not have or has disabled. Correct the name, or install the package that has it.",
+			missing));
+	node->has_failed = true;
 }
 
 /*

@@ -5,12 +5,16 @@
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 
 #include "base/list.h"
 #include "base/text.h"
 #include "deploy/findings.h"
 
 #define LINE_MARK " (line "
+#define NO_BREAK_SPACE "\xC2\xA0"
+#define MIN_LIKENESS 6
+#define MAX_COMPARED 100
 
 void
 findings_add(Deploy *deploy, Place place, const char *node, const char *severity,
@@ -23,19 +27,62 @@ findings_add(Deploy *deploy, Place place, const char *node, const char *severity
 	deploy->error_count += strcmp(severity, SEVERITY_ERROR) == 0;
 }
 
-/*
- * Of the SQL that an error points into, which is that of the file wherever no tag has printed
- * lines.
- */
-static int
-line_in_query(const ErrorData *error)
+/* NULL unless the place is in a template. */
+static const char *
+text_at(const Deploy *deploy, Place place)
 {
-	int line = 1;
-	const char *at = error->internalquery;
+	foreach_ptr(const ProjectFile, file, deploy->files)
+		if (text_equal(file->path, place.file) && file->content->kind == TEMPLATE_STRING)
+			return file->content->string;
+	return NULL;
+}
 
-	for (int i = 1; i < error->internalpos && *at != '\0'; i++, at += pg_mblen(at))
+/* How many bytes around the two positions are the same. */
+static int
+likeness(const char *text, const char *here, const char *other, const char *there)
+{
+	int before = 0;
+	int after = 0;
+
+	while (before < MAX_COMPARED && here - before > text && there - before > other &&
+		   here[-before - 1] == there[-before - 1])
+		before++;
+	while (after < MAX_COMPARED && here[after] != '\0' && here[after] == there[after])
+		after++;
+	return after > 0 || *there == '\0' ? before + after : 0;
+}
+
+Place
+findings_locate(const Deploy *deploy, Place place, const char *output, const char *position)
+{
+	const char *text = text_at(deploy, place);
+	int first = place.line;
+	int best = Min(MIN_LIKENESS, (int) strlen(output)) - 1;
+	int line = 1;
+
+	for (const char *at = text; at != NULL; at = *at != '\0' ? at + 1 : NULL)
+	{
+		int score = line >= first ? likeness(text, at, output, position) : 0;
+
+		if (score > best)
+		{
+			best = score;
+			place.line = line;
+		}
 		line += *at == '\n';
-	return line;
+		CHECK_FOR_INTERRUPTS();
+	}
+	return place;
+}
+
+/* To SQL it is a letter, so the error may come only a few words later. */
+static bool
+is_near_no_break_space(const char *sql, const char *position)
+{
+	const char *space = strstr(position - Min(position - sql, MAX_COMPARED), NO_BREAK_SPACE);
+
+	return GetDatabaseEncoding() == PG_UTF8 && space != NULL &&
+		   space < position + strcspn(position, "\n");
 }
 
 void
@@ -51,7 +98,16 @@ findings_add_error(Deploy *deploy, Place place, const char *node, const char *se
 		*mark = '\0';
 	}
 	else if (error->internalquery != NULL && error->internalpos > 0)
-		place.line = Max(place.line, 1) + line_in_query(error) - 1;
+	{
+		const char *sql = error->internalquery;
+		const char *position =
+			sql + pg_mbcharcliplen(sql, (int) strlen(sql), error->internalpos - 1);
+
+		place = findings_locate(deploy, place, sql, position);
+		if (error->sqlerrcode == ERRCODE_SYNTAX_ERROR && is_near_no_break_space(sql, position))
+			message = psprintf("%s, near a no-break space (U+00A0), which SQL takes for a letter",
+							   message);
+	}
 	findings_add(deploy, place, node, severity,
 				 psprintf("%s.%s%s%s%s", message, error->detail != NULL ? " " : "",
 						  error->detail != NULL ? error->detail : "",
@@ -86,9 +142,9 @@ try_on_node(void *state)
 void
 findings_try_on(Deploy *deploy, ProjectNode *node, Place place, NodeStep step)
 {
-	if (!node->has_failed)
-		node->has_failed =
-			!findings_try(deploy, place, node->name, try_on_node, &(NodeTry){deploy, node, step});
+	if (!node->has_failed &&
+		!findings_try(deploy, place, node->name, try_on_node, &(NodeTry){deploy, node, step}))
+		node->has_failed = true;
 }
 
 void

@@ -39,4 +39,11 @@ extern void findings_try_on(Deploy *deploy, ProjectNode *node, Place place, Node
 /* Raises one error for all of them. */
 extern void findings_raise(const Deploy *deploy);
 
+/*
+ * The line, from that place on, that a position in a template's output most likely comes from. Tags
+ * add and swallow lines, so it is found by the text around it.  The place itself if none is alike.
+ */
+extern Place findings_locate(const Deploy *deploy, Place place, const char *output,
+							 const char *position);
+
 #endif

@@ -35,9 +35,12 @@ deployed_models(const char *schema)
 	return models;
 }
 
-/* Its macros run as the owner of each of its models, so nobody may change them who is not that. */
+/*
+ * Its macros run as the owner of each of its models, so nobody may change them who is not that. New
+ * models get that owner too, or a superuser's deploy would lock it out.
+ */
 void
-registration_begin(const Deploy *deploy)
+registration_begin(Deploy *deploy)
 {
 	const char *schema = deploy->request->schema;
 
@@ -46,8 +49,11 @@ registration_begin(const Deploy *deploy)
 				errhint("Give a name of 1 to %d bytes.", NAMEDATALEN - 1));
 	define_check_may_create_in(schema);
 	catalog_lock_name(psprintf("deployment %s", schema));
+	deploy->owner = GetUserId();
 	foreach_ptr(const Model, model, deployed_models(schema))
-		if (!access_is_owner(model))
+		if (access_is_owner(model))
+			deploy->owner = access_owner(model);
+		else
 			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 					errmsg("the deployment in schema \"%s\" belongs to another role", schema),
 					errhint("Deploy as its owner, or to another schema."));
@@ -61,37 +67,73 @@ spelled(const Model *model)
 	return quote_qualified_identifier(model->schema, model->name);
 }
 
+static Model *
+load(const Deploy *deploy, const ProjectNode *node)
+{
+	const Model *found = names_find_exactly((ModelName){deploy->request->schema, node->model_name});
+
+	return found != NULL ? catalog_load_model(found->id) : NULL;
+}
+
+/* The new node that is to have this model's table, as after a rename that keeps the alias. */
+static ProjectNode *
+find_heir(const Deploy *deploy, const Model *model)
+{
+	foreach_ptr(ProjectNode, node, deploy->nodes)
+		if (names_equal(names_of_target(model),
+						(ModelName){dict_text(node->description, "schema"),
+									dict_text(node->description, "alias")}) &&
+			load(deploy, node) == NULL)
+			return node;
+	return NULL;
+}
+
 /* As in dbt, its table stays.  So does its progress, in case it comes back. */
 static void
-retire(Deploy *deploy, const Model *model)
+disable(const Deploy *deploy, const Model *model)
 {
-	TemplateValue *node = json_text_read_valid(model->node);
-	TemplateValue *arguments = json_to_dict(model->arguments, "config");
-	const TemplateValue *config = json_to_dict(model->config, "config");
-	bool is_history = model->progress.holds != NULL && strcmp(model->progress.holds, "state") != 0;
-	bool is_dropped = !OidIsValid(model->target) ||
-					  text_equal(dict_text(node, "resource_type"), "test") ||
-					  deploy->request->prunes;
-	TemplateValue *stub = template_dict();
+	const TemplateValue *before = json_to_dict(model->arguments, "config");
+	TemplateValue *arguments = template_dict();
+	TemplateValue *node = template_dict();
 
-	if (is_dropped)
-		define_drop_deployed(spelled(model), !is_history);
-	if (is_dropped || dict_flag(config, "enabled", true))
-		findings_add(deploy, (Place){NULL}, model->name, SEVERITY_INFO,
-					 !is_dropped ? "gone; its table stays until a deploy prunes it"
-					 : is_history && OidIsValid(model->target)
-						 ? "gone; its table holds a history, and stays"
-						 : "gone, and dropped");
-	if (is_dropped || !dict_flag(config, "enabled", true))
-		return;
-	dict_set(stub, "package_name", dict_get(deploy->project, "name"));
-	dict_set(stub, "resource_type", dict_get(node, "resource_type"));
-	node = template_dict();
-	dict_set(node, "enabled", template_bool(false));
+	dict_set(node, "package_name", dict_get(deploy->project, "name"));
+	dict_set(node, "resource_type", dict_get(json_text_read_valid(model->node), "resource_type"));
+	dict_set(arguments, "enabled", template_bool(false));
 	foreach_ptr(const char, option, list_make2("schema", "alias"))
-		dict_set(node, option, dict_get(arguments, option));
-	(void) define_deployed((ModelName){model->schema, model->name}, "select", node,
-						   json_text_of(stub));
+		dict_set(arguments, option, dict_get(before, option));
+	(void) define_deployed((ModelName){model->schema, model->name}, model->owner, "select",
+						   arguments, json_text_of(node));
+}
+
+/* Returns what has become of it, or NULL if an earlier deploy has said so. */
+static const char *
+retire(const Deploy *deploy, const Model *model)
+{
+	const char *holds = model->progress.holds != NULL ? model->progress.holds : "state";
+	bool is_test =
+		text_equal(dict_text(json_text_read_valid(model->node), "resource_type"), "test");
+	bool has_table = OidIsValid(model->target) && !is_test;
+	bool is_history = has_table && (model->progress.adopted || strcmp(holds, "state") != 0);
+
+	ProjectNode *heir = has_table ? find_heir(deploy, model) : NULL;
+
+	/* Only a snapshot goes on with a history.  A stream's pending changes would be lost. */
+	if (heir != NULL &&
+		(!is_history || (heir->role == ROLE_SNAPSHOT && strcmp(holds, "history") != 0)))
+	{
+		define_drop_deployed(spelled(model), false);
+		dict_set(heir->arguments, "adopt", template_bool(true));
+		return psprintf("gone; \"%s\" takes over its table", heir->model_name);
+	}
+	if (!has_table || deploy->request->prunes)
+	{
+		define_drop_deployed(spelled(model), !is_history);
+		return is_history ? "gone; its table may hold a history, and stays" : "gone, and dropped";
+	}
+	if (!dict_flag(json_to_dict(model->config, "config"), "enabled", true))
+		return NULL;
+	disable(deploy, model);
+	return "gone; its table stays until a deploy prunes it";
 }
 
 typedef struct Retiring
@@ -105,9 +147,10 @@ retire_step(void *state)
 {
 	const Retiring *retiring = state;
 	const Model *model = catalog_load_model(retiring->id);
+	const char *fate = model != NULL ? retire(retiring->deploy, model) : NULL;
 
-	if (model != NULL)
-		retire(retiring->deploy, model);
+	if (fate != NULL)
+		findings_add(retiring->deploy, (Place){NULL}, model->name, SEVERITY_INFO, fate);
 }
 
 /*
@@ -132,19 +175,14 @@ retire_all(Deploy *deploy, List *models)
 							&(Retiring){deploy, model->id});
 }
 
-static bool
-are_same(const Jsonb *left, const Jsonb *right)
+/* Option adopt has done all that it does once the model is registered. */
+static char *
+lasting_options(const Model *model)
 {
-	return compareJsonbContainers(unconstify(JsonbContainer *, &left->root),
-								  unconstify(JsonbContainer *, &right->root)) == 0;
-}
+	TemplateValue *config = json_to_dict(model->config, "config");
 
-static Model *
-load(const Deploy *deploy, const ProjectNode *node)
-{
-	const Model *found = names_find_exactly((ModelName){deploy->request->schema, node->model_name});
-
-	return found != NULL ? catalog_load_model(found->id) : NULL;
+	(void) dict_take(config, "adopt");
+	return json_text_of(config);
 }
 
 static void
@@ -152,19 +190,19 @@ register_node(Deploy *deploy, ProjectNode *node)
 {
 	const Model *before = load(deploy, node);
 	const ModelOptions *options =
-		define_deployed((ModelName){deploy->request->schema, node->model_name}, node->text,
-						node->arguments, json_text_of(node->description));
+		define_deployed((ModelName){deploy->request->schema, node->model_name}, deploy->owner,
+						node->text, node->arguments, json_text_of(node->description));
 	const Model *after = load(deploy, node);
 	bool has_changed = before == NULL || strcmp(before->query, after->query) != 0 ||
 					   !text_equal(before->node, after->node) ||
-					   !are_same(before->config, after->config);
+					   strcmp(lasting_options(before), lasting_options(after)) != 0;
 
 	foreach_ptr(const char, why, has_changed ? options->passed_over : NIL)
 		findings_add(deploy, node->place, node->name, SEVERITY_NOTICE,
 					 psprintf("passed over: %s.", why));
 	if (has_changed)
-		findings_add(deploy, (Place){node->place.file}, node->model_name, SEVERITY_INFO,
-					 before == NULL ? "new" : "changed");
+		findings_add(deploy, (Place){node->role != ROLE_TEST ? node->place.file : NULL},
+					 node->model_name, SEVERITY_INFO, before == NULL ? "new" : "changed");
 }
 
 typedef struct Forecast

@@ -8,7 +8,7 @@
 #include "deploy/state.h"
 
 /* Raises unless the user may replace what is there.  Keeps other deploys to that schema out. */
-extern void registration_begin(const Deploy *deploy);
+extern void registration_begin(Deploy *deploy);
 
 /* Says of each node whether it is new, changed or gone. */
 extern void registration_apply(Deploy *deploy);

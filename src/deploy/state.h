@@ -86,6 +86,7 @@ typedef struct ProjectNode
 typedef struct Deploy
 {
 	const DeployRequest *request;
+	Oid owner; /* of new models */
 	List *findings;
 	int error_count;
 
