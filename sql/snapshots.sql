@@ -151,6 +151,15 @@ UPDATE src SET v = 'tracked', at = '2020-01-04' WHERE id = 1;
 SELECT * FROM run('snap', 'snap');
 SELECT versions();
 
+-- New keys do not each scan the history, which would take minutes.
+CALL start_over('{"unique_key": ["v", "id"]}');
+INSERT INTO src SELECT i, 'a' FROM generate_series(3, 20000) i;
+SELECT inserted FROM run('snap');
+INSERT INTO src SELECT -i, nullif('a', v) FROM generate_series(1, 10000) i, unnest('{a,b}'::text[]) v;
+SET statement_timeout = '30s';
+SELECT inserted FROM run('snap');
+RESET statement_timeout;
+
 -- What is no snapshot.
 SELECT incmodel_drop('snap', drop_table => true);
 CALL fails($$SELECT snap('{"unique_key": null}')$$);

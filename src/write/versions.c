@@ -13,7 +13,6 @@
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 
-#include "base/compare.h"
 #include "base/list.h"
 #include "base/text.h"
 #include "target/table.h"
@@ -105,33 +104,9 @@ has_changed(const WriteJob *job)
 	return text_join(conditions, " OR ");
 }
 
-/* For a row that may be coming back. */
-static char *
-end_of_last_version(const WriteJob *job)
-{
-	List *conditions = NIL;
-
-	foreach_int(index, job->policy.key)
-	{
-		Form_pg_attribute column = TupleDescAttr(job->layout->columns, index);
-		const char *own = column_of(job, SOURCE_ALIAS, index);
-		const char *other = column_of(job, "earlier", index);
-
-		conditions = lappend(
-			conditions,
-			psprintf("(%s OR (%s IS NULL AND %s IS NULL))",
-					 compare_sql(column, other, compare_equal_operator(column), own), other, own));
-	}
-	return target_is_empty(job->target)
-			   ? "NULL"
-			   : psprintf("(SELECT pg_catalog.max(%s) FROM %s AS earlier WHERE %s)",
-						  column_of(job, "earlier", job->versions->valid_to),
-						  sql_relation_name(job->target), text_join(conditions, " AND "));
-}
-
 /*
- * The layout's columns; the earliest that the new version can begin; whether one ends; and whether
- * the row is in the source.
+ * The layout's columns; when the open version began, and whether there is one; and whether the row
+ * is in the source.
  */
 static char *
 differences_sql(const WriteJob *job, const char *keys_match)
@@ -146,17 +121,37 @@ differences_sql(const WriteJob *job, const char *keys_match)
 							  : psprintf("CASE WHEN " IS_IN_SOURCE " THEN %s ELSE %s END AS %s",
 										 column_of(job, SOURCE_ALIAS, i),
 										 column_of(job, DEST_ALIAS, i), column_of(job, NULL, i)));
-	return psprintf("SELECT %s, CASE WHEN " IS_STORED " THEN %s ELSE %s END AS " EARLIEST
-					", " IS_STORED " IS NOT NULL AS incmodel_ends, " IS_IN_SOURCE
+	return psprintf("SELECT %s, %s AS incmodel_began, " IS_STORED
+					" IS NOT NULL AS incmodel_ends, " IS_IN_SOURCE
 					" IS NOT NULL AS incmodel_is_present "
 					"FROM (SELECT *, true AS incmodel_found FROM " ROWS ") AS " SOURCE_ALIAS
 					" %s JOIN (SELECT *, true AS incmodel_found FROM %s AS " DEST_ALIAS
 					" WHERE %s) AS " DEST_ALIAS " ON %s WHERE CASE WHEN " IS_IN_SOURCE
 					" IS NULL THEN NOT %s ELSE " IS_STORED " IS NULL OR %s END OFFSET 0",
 					text_join(outputs, ", "), column_of(job, DEST_ALIAS, versions->valid_from),
-					end_of_last_version(job), versions->follows_deletes ? "FULL" : "LEFT",
-					sql_relation_name(job->target), is_in_scope(job), keys_match, is_marker(job),
-					has_changed(job));
+					versions->follows_deletes ? "FULL" : "LEFT", sql_relation_name(job->target),
+					is_in_scope(job), keys_match, is_marker(job), has_changed(job));
+}
+
+/* Adds the earliest that each new version can begin.  A row with no open one may be coming back. */
+static char *
+with_earliest_start(const WriteJob *job, const char *differences, bool has_null_key)
+{
+	TupleDesc columns = job->layout->columns;
+	const char *key = sql_columns(SOURCE_ALIAS, columns, job->policy.key);
+	const char *end = column_of(job, DEST_ALIAS, job->versions->valid_to);
+
+	if (target_is_empty(job->target))
+		return psprintf("SELECT *, incmodel_began AS " EARLIEST " FROM (%s) AS " SOURCE_ALIAS,
+						differences);
+	return psprintf(
+		"SELECT DISTINCT ON (%s) " SOURCE_ALIAS ".*, coalesce(incmodel_began, %s) AS " EARLIEST
+		" FROM (%s) AS " SOURCE_ALIAS " LEFT JOIN %s AS " DEST_ALIAS
+		" ON NOT incmodel_ends AND %s ORDER BY %s, %s DESC",
+		key, end, differences, sql_relation_name(job->target),
+		key_match_sql(columns, job->policy.key, has_null_key ? KEY_ANY_NULLS : KEY_NO_NULLS,
+					  DEST_ALIAS, SOURCE_ALIAS),
+		key, end);
 }
 
 static char *
@@ -206,7 +201,7 @@ stored_value(const WriteJob *job, int index, const char *now)
 }
 
 static Spool *
-find_changes(const WriteJob *job, const char *keys_match, const char *now)
+find_changes(const WriteJob *job, const char *differences, const char *now)
 {
 	TupleDesc columns = job->layout->columns;
 	List *outputs = NIL;
@@ -217,7 +212,7 @@ find_changes(const WriteJob *job, const char *keys_match, const char *now)
 		sql_with_column(sql_with_column(columns, "incmodel_ends", BOOLOID), "incmodel_is_present",
 						BOOLOID),
 		psprintf("SELECT %s, incmodel_ends, incmodel_is_present FROM (%s) AS differences",
-				 text_join(outputs, ", "), differences_sql(job, keys_match)));
+				 text_join(outputs, ", "), differences));
 }
 
 static void
@@ -259,9 +254,14 @@ versions_write(const WriteJob *job, Candidates *candidates, RowCounts *counts)
 	const Candidate *candidate;
 	const char *keys_match;
 	Spool *changes;
+	bool has_null_key = false;
 
 	while ((candidate = candidates_next(candidates)) != NULL)
+	{
+		foreach_int(column, job->policy.key)
+			has_null_key |= slot_attisnull(candidate->row, column + 1);
 		spool_put(rows, candidate->row);
+	}
 	if (job->policy.scope == SCOPE_EVERYTHING && !job->writes_difference)
 		counts->deleted +=
 			(int64) sql_execute(psprintf("DELETE FROM %s", sql_relation_name(job->target)));
@@ -270,7 +270,8 @@ versions_write(const WriteJob *job, Candidates *candidates, RowCounts *counts)
 
 	keys_match = same_key(job);
 	spool_publish(rows, ROWS);
-	changes = find_changes(job, keys_match, now);
+	changes = find_changes(
+		job, with_earliest_start(job, differences_sql(job, keys_match), has_null_key), now);
 	spool_withdraw(rows, ROWS);
 
 	spool_publish(changes, CHANGES);
