@@ -1,4 +1,4 @@
-{{ config(schema='gold', incremental_strategy='insert_overwrite', partition_by='order_date') }}
+{{ config(incremental_strategy='insert_overwrite', partition_by='order_date') }}
 
 SELECT order_date, status, count(*) AS orders, sum(revenue) AS revenue
 FROM {{ ref('gold_orders') }}

@@ -1,0 +1,1 @@
+SELECT * FROM {{ ref('daily_revenue') }} WHERE revenue <= 0
