@@ -249,7 +249,10 @@ hooks_of(const Deploy *deploy, const char *which)
 		{
 			hooks = lappend(hooks, template_dict());
 			dict_set(llast(hooks), "package", template_string(package->name));
-			dict_set(llast(hooks), "sql", template_string(template_value_text(sql)));
+			dict_set(llast(hooks), "sql",
+					 template_string(sql->kind == TEMPLATE_DICT && dict_text(sql, "sql") != NULL
+										 ? dict_text(sql, "sql")
+										 : template_value_text(sql)));
 		}
 	return template_list(hooks);
 }
