@@ -5,7 +5,7 @@
 \i sql/include/deploy_lab.psql
 
 CALL put('dbt_project.yml', $${"name": "shop", "vars": {"factor": 10},
-    "on-run-start": "create table if not exists {{ target.schema }}.log (line text)",
+    "on-run-start": [{"sql": "create table if not exists {{ target.schema }}.log (line text)", "transaction": false}],
     "on-run-end": "insert into {{ target.schema }}.log values ('{{ database_schemas | map('last') | sort | join(' ') }}: {{ results | length }}')",
     "models": {"shop": {"marts": {"+materialized": "table", "+schema": "marts", "+persist_docs": {"relation": true, "columns": true}}}}}$$);
 CALL put('macros/m.sql', $${% macro scaled(x) %}{{ x }} * {{ var('factor') }}{% endmacro %}$$);
@@ -92,6 +92,17 @@ CALL put('models/late.sql', $${{ config(materialized='incremental', unique_key='
 SELECT deploy();
 SELECT mode FROM run('prod.late');
 CALL put('models/late.sql', $${{ config(materialized='incremental', unique_key='id', watermark='at') }} select id, upper(v) as v, at from {{ source('lab', 'src') }}$$);
+SELECT deploy();
+
+-- A view that is gone does not hold up a change of what it read.
+DELETE FROM files WHERE path = 'models/late.sql';
+CALL put('models/old.sql', $$select n from {{ ref('kept', v=2) }}$$);
+SELECT deploy(prune => true);
+SELECT mode FROM run('prod.old');
+DELETE FROM files WHERE path = 'models/old.sql';
+CALL put('models/kept_v2.sql', $${{ config(materialized='table') }} select 1 as id$$);
+SELECT deploy();
+SELECT mode, to_regclass('prod.old') FROM run('prod.kept_v2');
 SELECT deploy();
 
 -- Names stay text.

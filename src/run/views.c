@@ -16,6 +16,7 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "model/access.h"
+#include "model/json.h"
 #include "model/settings.h"
 #include "plan/planner.h"
 #include "run/tests.h"
@@ -159,7 +160,16 @@ views_restore(const List *set_aside, const RunPlan *cause)
 		/* Vars become SQL, so nobody's may reach another's model. */
 		view->vars = is_own ? cause->request->vars : NULL;
 		error = restore(view);
-		if (error != NULL)
+
+		/* One that is gone from its project must not hold up the rest. */
+		if (error != NULL && is_own && view->model->is_deployed &&
+			!dict_flag(json_to_dict(view->model->config, "config"), "enabled", true))
+		{
+			ereport(NOTICE, errmsg("the view of former model \"%s\" no longer fits, and is dropped",
+								   view->model->name));
+			view->model->target = InvalidOid;
+		}
+		else if (error != NULL)
 			ereport(ERROR, errcode(error->sqlerrcode),
 					errmsg("could not create view model \"%s\" again: %s", view->model->name,
 						   may_see ? error->message : "only its owner is shown why"),
