@@ -10,6 +10,7 @@ CALL put('models/good.sql', 'select 2 as id');
 
 CALL put('models/broken.yml', '{"__error__": "invalid YAML", "__line__": 7}');
 CALL put('packages.yml', '{"packages": [{"package": "someone/absent", "__line__": 2}]}');
+CALL put('dbt_project.yml', '{"name": "shop", "on-run-end": ["select 1", "select {{ 1 + }}"]}');
 CALL put('macros/open.sql', E'\n\n{% macro m() %}');
 CALL put('models/hen.sql', $$select * from {{ ref('egg') }}$$);
 CALL put('models/egg.sql', $$select * from {{ ref('hen') }}$$);
@@ -44,6 +45,7 @@ SELECT model, query FROM incmodel.models;
 
 -- These are no errors, but none is passed over without a word.
 DELETE FROM files WHERE path NOT IN ('dbt_project.yml', 'models/good.sql', '.env');
+CALL put('dbt_project.yml', '{"name": "shop"}');
 CALL put('models/empty.sql', E'\n');
 CALL put('models/off.sql', '{{ config(enabled=false) }} no SQL');
 CALL put('models/notes.txt', 'notes');
@@ -51,6 +53,11 @@ CALL put('analyses/a.sql', 'select 1');
 CALL put('tests/of_off.sql', $$select * from {{ ref('off') }}$$);
 CALL put('models/more.yml', '{"models": [{"name": "absent"}], "unit_tests": [{"name": "u"}], "exposures": [{"name": "e"}]}');
 SELECT deploy();
+
+-- A hook's own error shows only at the build.
+CALL put('dbt_project.yml', '{"name": "shop", "on-run-start": "select 1 / 0"}');
+SELECT count(*) > 0 FROM deploy();
+CALL incmodel_build();
 
 -- Arguments.
 CALL fails($$SELECT incmodel_deploy('[]', 'prod')$$);

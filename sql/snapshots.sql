@@ -109,6 +109,8 @@ UPDATE src SET v = 'c';
 SELECT * FROM run('snap');
 SELECT snap('{}');
 CALL fails($$SELECT run('snap')$$);
+SELECT incmodel_drop('snap'), snap('{"unique_key": ["id", "v", "at"], "adopt": true}');
+SELECT * FROM run('snap');
 
 -- An expression is a key if it only strings columns together.
 CALL start_over('{"unique_key": "id || ''-'' || coalesce(v, '''')"}');

@@ -9,6 +9,7 @@
 #include "miscadmin.h"
 #include "utils/snapmgr.h"
 
+#include "base/attempt.h"
 #include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
@@ -25,6 +26,7 @@ typedef struct Occasion
 	const List *models;
 	const List *statuses;
 	RenderRequest request;
+	Model *model; /* any of the deployment's */
 } Occasion;
 
 /* dbt's "schemas", "database_schemas" and "results". */
@@ -59,18 +61,12 @@ describe_build(const Occasion *occasion, const char *schema)
 	return names;
 }
 
-static void
-name_the_hook(void *which)
-{
-	errcontext("%s", (const char *) which);
-}
-
 /* Whoever deployed the hooks owned all the models, so they run as any of those would. */
 static void
-run_hooks_of(const Occasion *occasion, Model *model)
+run_hooks(void *state)
 {
-	ErrorContextCallback callback = {error_context_stack, name_the_hook,
-									 unconstify(char *, occasion->which)};
+	const Occasion *occasion = state;
+	Model *model = occasion->model;
 	List *hooks = dict_items(deployment_of(model)->project, occasion->which);
 	TemplateValue *names;
 	RoleSwitch caller;
@@ -80,7 +76,6 @@ run_hooks_of(const Occasion *occasion, Model *model)
 	names = describe_build(occasion, model->schema);
 	model->owner = access_owner(model);
 	caller = settings_enter(model);
-	error_context_stack = &callback;
 	foreach_ptr(const TemplateValue, hook, hooks)
 	{
 		Renderer *renderer =
@@ -92,11 +87,9 @@ run_hooks_of(const Occasion *occasion, Model *model)
 		if (sql[0] != '\0' &&
 			SPI_execute_extended(sql, &(SPIExecuteOptions){.dest = None_Receiver}) < 0)
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("%s cannot end a transaction, or copy from or to the client",
-						   occasion->which),
+					errmsg("a hook cannot end a transaction, or copy from or to the client"),
 					errhint("Remove that statement. Each build commits its hooks."));
 	}
-	error_context_stack = callback.previous;
 	settings_leave(caller);
 }
 
@@ -109,14 +102,21 @@ project_hooks_run(const char *which, const List *models, const List *statuses,
 	foreach_ptr(const Model, found, models)
 	{
 		Model *model;
+		ErrorData *error;
 
 		if (!found->is_deployed || text_list_contains(done, found->schema))
 			continue;
 		done = lappend(done, pstrdup(found->schema));
 		PushActiveSnapshot(GetTransactionSnapshot());
 		model = catalog_load_model(found->id);
-		if (model != NULL)
-			run_hooks_of(&(Occasion){which, models, statuses, request}, model);
+		error = model != NULL
+					? attempt(run_hooks, &(Occasion){which, models, statuses, request, model})
+					: NULL;
+		if (error != NULL)
+		{
+			error->message = psprintf("%s of \"%s\": %s", which, found->schema, error->message);
+			ReThrowError(error);
+		}
 		PopActiveSnapshot();
 		SPI_commit();
 	}

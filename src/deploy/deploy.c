@@ -157,12 +157,37 @@ find_cycles(Deploy *deploy, ProjectNode *node, List *path, int visit)
 }
 
 static void
+parse_hook(void *sql)
+{
+	(void) template_parse(sql);
+}
+
+/* What else can be wrong with one shows only once there is a build for it to look at. */
+static void
+check_hooks(Deploy *deploy, const char *which)
+{
+	foreach_ptr(const Package, package, deploy->packages)
+		foreach_ptr(const TemplateValue, hook, dict_items(deploy->project, which))
+		{
+			ErrorData *error = text_equal(dict_text(hook, "package"), package->name)
+								   ? attempt_to_learn(parse_hook, pstrdup(dict_text(hook, "sql")))
+								   : NULL;
+
+			if (error != NULL)
+				findings_add(deploy, package->place, which, SEVERITY_ERROR,
+							 psprintf("in %s: %s.", which, error->message));
+		}
+}
+
+static void
 take_steps(Deploy *deploy)
 {
 	List *singular_tests;
 
 	registration_begin(deploy);
 	files_sort(deploy);
+	check_hooks(deploy, "on-run-start");
+	check_hooks(deploy, "on-run-end");
 	store_project(deploy);
 	blocks_store(deploy);
 	foreach_ptr(Package, package, deploy->packages)
