@@ -22,6 +22,8 @@
 #include "deploy/test_places.h"
 #include "model/json.h"
 
+#define ERRCODE_DRY_RUN MAKE_SQLSTATE('Z', 'D', 'R', 'Y', '0')
+
 static void
 store_project(const Deploy *deploy)
 {
@@ -32,11 +34,10 @@ store_project(const Deploy *deploy)
 static bool
 is_built_here(const ProjectNode *node)
 {
-	return text_list_contains(lappend(list_make5("ephemeral", "incremental", "materialized_view",
-												 "seed", "snapshot"),
-									  "table"),
-							  dict_text(node->config, "materialized")) ||
-		   text_equal(dict_text(node->config, "materialized"), "view");
+	const char *kind = dict_text(node->config, "materialized");
+
+	return text_list_contains(list_make4("ephemeral", "incremental", "table", "view"), kind) ||
+		   text_list_contains(list_make3("materialized_view", "seed", "snapshot"), kind);
 }
 
 /* A model that another package has too is registered with its package's name in front. */
@@ -111,10 +112,19 @@ find_inputs(Deploy *deploy, ProjectNode *node)
 {
 	const char *missing = configure_inputs(deploy, node);
 
-	if (missing != NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("it refers to %s, which the project does not have or has disabled", missing),
-				errhint("Correct the name, or install the package that has it."));
+	const char *name;
+
+	if (missing == NULL)
+		return;
+	/* It ends in the name, after a quote or a dot. */
+	name = missing + strcspn(missing, "\".") + 1;
+	name = pnstrdup(name, strcspn(name, "\""));
+	findings_add(
+		deploy, findings_locate(deploy, node->place, name, name), node->name, SEVERITY_ERROR,
+		psprintf(
+			"it refers to %s, which the project does not have or has disabled. Correct the name, or install the package that has it.",
+			missing));
+	node->has_failed = true;
 }
 
 /*
@@ -147,12 +157,37 @@ find_cycles(Deploy *deploy, ProjectNode *node, List *path, int visit)
 }
 
 static void
+parse_hook(void *sql)
+{
+	(void) template_parse(sql);
+}
+
+/* What else can be wrong with one shows only once there is a build for it to look at. */
+static void
+check_hooks(Deploy *deploy, const char *which)
+{
+	foreach_ptr(const Package, package, deploy->packages)
+		foreach_ptr(const TemplateValue, hook, dict_items(deploy->project, which))
+		{
+			ErrorData *error = text_equal(dict_text(hook, "package"), package->name)
+								   ? attempt_to_learn(parse_hook, pstrdup(dict_text(hook, "sql")))
+								   : NULL;
+
+			if (error != NULL)
+				findings_add(deploy, package->place, which, SEVERITY_ERROR,
+							 psprintf("in %s: %s.", which, error->message));
+		}
+}
+
+static void
 take_steps(Deploy *deploy)
 {
 	List *singular_tests;
 
 	registration_begin(deploy);
 	files_sort(deploy);
+	check_hooks(deploy, "on-run-start");
+	check_hooks(deploy, "on-run-end");
 	blocks_store(deploy);
 	store_project(deploy);
 	foreach_ptr(Package, package, deploy->packages)
@@ -190,7 +225,7 @@ try_deploy(void *state)
 	if (deploy->error_count > 0 && !deploy->request->is_dry_run)
 		findings_raise(deploy);
 	if (deploy->request->is_dry_run)
-		ereport(ERROR, errcode(ERRCODE_NO_DATA), errmsg_internal("dry run"));
+		ereport(ERROR, errcode(ERRCODE_DRY_RUN), errmsg_internal("dry run"));
 }
 
 List *
@@ -204,7 +239,7 @@ deploy_project(const DeployRequest *request)
 	PreventCommandIfReadOnly("a deploy");
 	sql_connect();
 	error = attempt(try_deploy, &deploy);
-	if (error != NULL && error->sqlerrcode != ERRCODE_NO_DATA)
+	if (error != NULL && !(request->is_dry_run && error->sqlerrcode == ERRCODE_DRY_RUN))
 		ReThrowError(error);
 	MemoryContextSwitchTo(context);
 	foreach_ptr(const Finding, finding, deploy.findings)

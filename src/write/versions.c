@@ -3,8 +3,8 @@
  *	  Writing a snapshot: ending the versions that no longer hold, and adding new ones.
  *
  * One join of the source's rows with the open versions gives the changes.  Each is a row as it is
- *to be stored, and the version before it ends where it begins.  It never begins before that one
- *does.
+ * to be stored, and the version before it ends where it begins.  It begins at its updated_at, or
+ * now if it has none or that would make it overlap the version before it.
  */
 #include "postgres.h"
 
@@ -13,7 +13,6 @@
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 
-#include "base/compare.h"
 #include "base/list.h"
 #include "base/text.h"
 #include "target/table.h"
@@ -24,6 +23,7 @@
 
 #define ROWS "incmodel_rows"
 #define CHANGES "incmodel_changes"
+#define EARLIEST "incmodel_earliest"
 #define IS_IN_SOURCE SOURCE_ALIAS ".incmodel_found"
 #define IS_STORED DEST_ALIAS ".incmodel_found"
 
@@ -104,36 +104,12 @@ has_changed(const WriteJob *job)
 	return text_join(conditions, " OR ");
 }
 
-/* For a row that may be coming back. */
-static char *
-end_of_last_version(const WriteJob *job)
-{
-	List *conditions = NIL;
-
-	foreach_int(index, job->policy.key)
-	{
-		Form_pg_attribute column = TupleDescAttr(job->layout->columns, index);
-		const char *own = column_of(job, SOURCE_ALIAS, index);
-		const char *other = column_of(job, "earlier", index);
-
-		conditions = lappend(
-			conditions,
-			psprintf("(%s OR (%s IS NULL AND %s IS NULL))",
-					 compare_sql(column, other, compare_equal_operator(column), own), other, own));
-	}
-	return target_is_empty(job->target)
-			   ? "NULL"
-			   : psprintf("(SELECT pg_catalog.max(%s) FROM %s AS earlier WHERE %s)",
-						  column_of(job, "earlier", job->versions->valid_to),
-						  sql_relation_name(job->target), text_join(conditions, " AND "));
-}
-
 /*
- * The layout's columns, with their start; whether a version ends; and whether the row is in the
- * source.
+ * The layout's columns; when the open version began, and whether there is one; and whether the row
+ * is in the source.
  */
 static char *
-differences_sql(const WriteJob *job, const char *keys_match, const char *now)
+differences_sql(const WriteJob *job, const char *keys_match)
 {
 	const VersionPolicy *versions = job->versions;
 	List *outputs = NIL;
@@ -141,47 +117,78 @@ differences_sql(const WriteJob *job, const char *keys_match, const char *now)
 	for (int i = 0; i < job->layout->columns->natts; i++)
 		outputs = lappend(outputs,
 						  i == versions->valid_from
-							  ? psprintf("greatest(coalesce(%s, %s), CASE WHEN " IS_STORED
-										 " THEN %s ELSE %s END) AS %s",
-										 column_of(job, SOURCE_ALIAS, i), now,
-										 column_of(job, DEST_ALIAS, i), end_of_last_version(job),
-										 column_of(job, NULL, i))
+							  ? column_of(job, SOURCE_ALIAS, i)
 							  : psprintf("CASE WHEN " IS_IN_SOURCE " THEN %s ELSE %s END AS %s",
 										 column_of(job, SOURCE_ALIAS, i),
 										 column_of(job, DEST_ALIAS, i), column_of(job, NULL, i)));
-	return psprintf("SELECT %s, " IS_STORED " IS NOT NULL AS incmodel_ends, " IS_IN_SOURCE
+	return psprintf("SELECT %s, %s AS incmodel_began, " IS_STORED
+					" IS NOT NULL AS incmodel_ends, " IS_IN_SOURCE
 					" IS NOT NULL AS incmodel_is_present "
 					"FROM (SELECT *, true AS incmodel_found FROM " ROWS ") AS " SOURCE_ALIAS
 					" %s JOIN (SELECT *, true AS incmodel_found FROM %s AS " DEST_ALIAS
 					" WHERE %s) AS " DEST_ALIAS " ON %s WHERE CASE WHEN " IS_IN_SOURCE
 					" IS NULL THEN NOT %s ELSE " IS_STORED " IS NULL OR %s END OFFSET 0",
-					text_join(outputs, ", "), versions->follows_deletes ? "FULL" : "LEFT",
-					sql_relation_name(job->target), is_in_scope(job), keys_match, is_marker(job),
-					has_changed(job));
+					text_join(outputs, ", "), column_of(job, DEST_ALIAS, versions->valid_from),
+					versions->follows_deletes ? "FULL" : "LEFT", sql_relation_name(job->target),
+					is_in_scope(job), keys_match, is_marker(job), has_changed(job));
 }
 
-/* As dbt computes it. */
+/* Adds the earliest that each new version can begin.  A row with no open one may be coming back. */
 static char *
-version_id(const WriteJob *job)
+with_earliest_start(const WriteJob *job, const char *differences, bool has_null_key)
+{
+	TupleDesc columns = job->layout->columns;
+	const char *key = sql_columns(SOURCE_ALIAS, columns, job->policy.key);
+	const char *end = column_of(job, DEST_ALIAS, job->versions->valid_to);
+
+	if (target_is_empty(job->target))
+		return psprintf("SELECT *, incmodel_began AS " EARLIEST " FROM (%s) AS " SOURCE_ALIAS,
+						differences);
+	return psprintf(
+		"SELECT DISTINCT ON (%s) " SOURCE_ALIAS ".*, coalesce(incmodel_began, %s) AS " EARLIEST
+		" FROM (%s) AS " SOURCE_ALIAS " LEFT JOIN %s AS " DEST_ALIAS
+		" ON NOT incmodel_ends AND %s ORDER BY %s, %s DESC",
+		key, end, differences, sql_relation_name(job->target),
+		key_match_sql(columns, job->policy.key, has_null_key ? KEY_ANY_NULLS : KEY_NO_NULLS,
+					  DEST_ALIAS, SOURCE_ALIAS),
+		key, end);
+}
+
+static char *
+start_of_version(const WriteJob *job, const char *now)
+{
+	const char *own = column_of(job, NULL, job->versions->valid_from);
+
+	return psprintf("CASE WHEN %s IS NULL OR %s OPERATOR(pg_catalog.<) " EARLIEST
+					" THEN greatest(%s, " EARLIEST ") ELSE %s END",
+					own, own, now, own);
+}
+
+/* As dbt computes it, unless the version before began at the same time and may have that id. */
+static char *
+version_id(const WriteJob *job, const char *start)
 {
 	List *parts = NIL;
 
-	foreach_ptr(const char, part,
-				lappend(list_copy(job->versions->id_parts),
-						column_of(job, NULL, job->versions->valid_from)))
+	foreach_ptr(const char, part, lappend(list_copy(job->versions->id_parts), pstrdup(start)))
 		parts = lappend(parts, psprintf("coalesce((%s\n)::pg_catalog.varchar, '')", part));
-	return psprintf("pg_catalog.md5(pg_catalog.concat_ws('|', %s))", text_join(parts, ", "));
+	return psprintf(
+		"pg_catalog.md5(pg_catalog.concat_ws('|', %s, CASE WHEN %s OPERATOR(pg_catalog.=) " EARLIEST
+		" THEN pg_catalog.clock_timestamp() END))",
+		text_join(parts, ", "), start);
 }
 
 static const char *
-stored_value(const WriteJob *job, int index)
+stored_value(const WriteJob *job, int index, const char *now)
 {
 	const VersionPolicy *versions = job->versions;
 	const char *own = column_of(job, NULL, index);
-	const char *start = column_of(job, NULL, versions->valid_from);
+	const char *start = start_of_version(job, now);
 
 	if (index == versions->id)
-		return version_id(job);
+		return version_id(job, start);
+	if (index == versions->valid_from)
+		return start;
 	if (index == versions->updated_at)
 		return versions->is_by_time
 				   ? psprintf("CASE WHEN incmodel_is_present THEN %s ELSE %s END", own, start)
@@ -194,18 +201,18 @@ stored_value(const WriteJob *job, int index)
 }
 
 static Spool *
-find_changes(const WriteJob *job, const char *keys_match, const char *now)
+find_changes(const WriteJob *job, const char *differences, const char *now)
 {
 	TupleDesc columns = job->layout->columns;
 	List *outputs = NIL;
 
 	for (int i = 0; i < columns->natts; i++)
-		outputs = lappend(outputs, sql_cast(stored_value(job, i), TupleDescAttr(columns, i)));
+		outputs = lappend(outputs, sql_cast(stored_value(job, i, now), TupleDescAttr(columns, i)));
 	return spool_query(
 		sql_with_column(sql_with_column(columns, "incmodel_ends", BOOLOID), "incmodel_is_present",
 						BOOLOID),
 		psprintf("SELECT %s, incmodel_ends, incmodel_is_present FROM (%s) AS differences",
-				 text_join(outputs, ", "), differences_sql(job, keys_match, now)));
+				 text_join(outputs, ", "), differences));
 }
 
 static void
@@ -247,9 +254,14 @@ versions_write(const WriteJob *job, Candidates *candidates, RowCounts *counts)
 	const Candidate *candidate;
 	const char *keys_match;
 	Spool *changes;
+	bool has_null_key = false;
 
 	while ((candidate = candidates_next(candidates)) != NULL)
+	{
+		foreach_int(column, job->policy.key)
+			has_null_key |= slot_attisnull(candidate->row, column + 1);
 		spool_put(rows, candidate->row);
+	}
 	if (job->policy.scope == SCOPE_EVERYTHING && !job->writes_difference)
 		counts->deleted +=
 			(int64) sql_execute(psprintf("DELETE FROM %s", sql_relation_name(job->target)));
@@ -258,10 +270,13 @@ versions_write(const WriteJob *job, Candidates *candidates, RowCounts *counts)
 
 	keys_match = same_key(job);
 	spool_publish(rows, ROWS);
-	changes = find_changes(job, keys_match, now);
+	changes = find_changes(
+		job, with_earliest_start(job, differences_sql(job, keys_match), has_null_key), now);
 	spool_withdraw(rows, ROWS);
 
 	spool_publish(changes, CHANGES);
+	counts->unchanged +=
+		rows->count - (int64) sql_execute("SELECT FROM " CHANGES " WHERE incmodel_is_present");
 	if (changes->count > 0)
 	{
 		check_ends(job, keys_match, now);
