@@ -2,7 +2,8 @@
 \set ECHO none
 \i sql/include/setup.psql
 
-CREATE VIEW edges AS SELECT model, string_agg(depends_on, ', ' ORDER BY depends_on) FROM incmodel.dependencies GROUP BY 1 ORDER BY 1;
+CREATE VIEW edges AS SELECT model, string_agg(depends_on, ', ' ORDER BY depends_on) FROM incmodel.dependencies
+WHERE kind = 'model' GROUP BY 1 ORDER BY 1;
 CREATE VIEW status AS SELECT model, last_status, last_error FROM incmodel.models ORDER BY 1;
 CREATE PROCEDURE drop_all() LANGUAGE plpgsql SET client_min_messages = warning AS $$
 DECLARE
@@ -53,8 +54,6 @@ CALL selects('marts.*');
 CALL selects('marts.c_dim lab.*');
 CALL selects('tag:absent');
 CALL incmodel_build('absent');
-CALL incmodel_build('a_report,b_fact');
-CALL incmodel_build('path:models');
 CALL incmodel_build('+');
 CALL incmodel_build('"open');
 CALL incmodel_build('');

@@ -63,7 +63,7 @@ SELECT * FROM run('branching');
 
 -- A stream of a stream's target has its own four columns. It is an edge of the graph.
 SELECT mirror('a_copy_of_copy', 'copy');
-SELECT model, depends_on FROM incmodel.dependencies;
+SELECT model, depends_on FROM incmodel.dependencies ORDER BY 1, 2;
 SET client_min_messages = warning;
 CALL incmodel_build('+a_copy_of_copy');
 DELETE FROM src WHERE id = 0;

@@ -406,7 +406,6 @@ UNION ALL
 SELECT source, kind, since, detail, hint, NULL FROM found WHERE source IS NOT NULL;
 COMMENT ON VIEW incmodel.problems IS 'one row per thing that is wrong with a model or a source';
 
-GRANT SELECT ON incmodel.activity, incmodel.test_results, incmodel.problems TO PUBLIC;
 GRANT EXECUTE ON FUNCTION incmodel.runs_under_way(), incmodel.edges(), incmodel.find_problems(), incmodel.has_job(name) TO PUBLIC;
 
 /* Routines */
@@ -485,8 +484,10 @@ BEGIN
     FOR granted IN
         SELECT DISTINCT c.oid::regclass AS object, coalesce(nullif(a.grantee, 0)::regrole::text, 'PUBLIC') AS grantee
         FROM pg_class c, aclexplode(relacl) a
-        WHERE relnamespace = 'incmodel'::regnamespace AND relname IN ('orphan', 'edit', 'follower', 'rewind', 'deployed') AND a.grantee <> relowner
+        WHERE relnamespace = 'incmodel'::regnamespace AND a.grantee <> relowner
+          AND relname IN ('orphan', 'edit', 'follower', 'rewind', 'deployed', 'activity', 'test_results', 'problems')
     LOOP
         EXECUTE format('REVOKE ALL ON %s FROM %s', granted.object, granted.grantee);
     END LOOP;
 END $$;
+GRANT SELECT ON incmodel.activity, incmodel.test_results, incmodel.problems TO PUBLIC;

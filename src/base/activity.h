@@ -3,7 +3,8 @@
  *	  What this process's run is doing: for others to see, and to be timed.
  *
  * It is published in the words of shared memory with which the server reports a command's progress,
- *so it needs no preloading.  A command that uses those, such as CREATE INDEX, hides it for a while.
+ * so it needs no preloading.  A command that uses those, such as CREATE INDEX, hides it for a
+ * while.
  */
 #ifndef INCMODEL_BASE_ACTIVITY_H
 #define INCMODEL_BASE_ACTIVITY_H

@@ -3,7 +3,7 @@
  *	  Choosing models by a selector.
  *
  * A selector is a union of terms, with spaces between them.  A term is an intersection of criteria,
- *with commas between them.  A criterion names some models, and may add those before or after them.
+ * with commas between them.  A criterion names some models, and may add those before or after them.
  */
 #include "postgres.h"
 

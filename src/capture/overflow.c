@@ -3,7 +3,7 @@
  *	  Dropping a backlog of packs that has outgrown its source.
  *
  * Measuring the backlog means reading it.  So a writer does that only by a chance in proportion to
- *its changes, which keeps the cost for each change the same, however long the backlog may get.
+ * its changes, which keeps the cost for each change the same, however long the backlog may get.
  */
 #include "postgres.h"
 

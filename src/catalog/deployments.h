@@ -1,7 +1,7 @@
 /*
  * deployments.h
  *	  What a deployment has besides its models.  It is known by its schema, and lasts as long as
- *they do.
+ *	  they do.
  */
 #ifndef INCMODEL_CATALOG_DEPLOYMENTS_H
 #define INCMODEL_CATALOG_DEPLOYMENTS_H

@@ -1,7 +1,7 @@
 /*
  * followers.c
  *	  Which models take their watermark or event time from which, and what those have written for
- * them.
+ *	  them.
  *
  * An upstream and its follower may run at once, so neither waits for a row that the other holds.
  */

@@ -1,7 +1,7 @@
 /*
  * followers.h
  *	  Which models take their watermark or event time from which, and what those have written for
- * them.
+ *	  them.
  */
 #ifndef INCMODEL_CATALOG_FOLLOWERS_H
 #define INCMODEL_CATALOG_FOLLOWERS_H

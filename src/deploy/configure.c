@@ -3,7 +3,7 @@
  *	  Working out a node's options, the name of its table, and what it reads.
  *
  * As in dbt, the weakest options are those of the package's dbt_project.yml.  Then come its
- *properties, its config() calls, and last what the project sets for that package.
+ * properties, its config() calls, and last what the project sets for that package.
  */
 #include "postgres.h"
 

@@ -75,16 +75,6 @@ findings_locate(const Deploy *deploy, Place place, const char *output, const cha
 	return place;
 }
 
-/* To SQL it is a letter, so the error may come only a few words later. */
-static bool
-is_near_no_break_space(const char *sql, const char *position)
-{
-	const char *space = strstr(position - Min(position - sql, MAX_COMPARED), NO_BREAK_SPACE);
-
-	return GetDatabaseEncoding() == PG_UTF8 && space != NULL &&
-		   space < position + strcspn(position, "\n");
-}
-
 void
 findings_add_error(Deploy *deploy, Place place, const char *node, const char *severity,
 				   const ErrorData *error)
@@ -104,9 +94,6 @@ findings_add_error(Deploy *deploy, Place place, const char *node, const char *se
 			sql + pg_mbcharcliplen(sql, (int) strlen(sql), error->internalpos - 1);
 
 		place = findings_locate(deploy, place, sql, position);
-		if (error->sqlerrcode == ERRCODE_SYNTAX_ERROR && is_near_no_break_space(sql, position))
-			message = psprintf("%s, near a no-break space (U+00A0), which SQL takes for a letter",
-							   message);
 	}
 	findings_add(deploy, place, node, severity,
 				 psprintf("%s.%s%s%s%s", message, error->detail != NULL ? " " : "",

@@ -14,15 +14,13 @@
 #include "catalog/locks.h"
 #include "catalog/namespace.h"
 #include "command/define.h"
+#include "command/problems.h"
 #include "deploy/findings.h"
 #include "deploy/nodes.h"
 #include "deploy/registration.h"
-#include "feed/feed.h"
 #include "model/access.h"
 #include "model/json.h"
 #include "model/json_text.h"
-#include "model/settings.h"
-#include "plan/planner.h"
 
 static List *
 deployed_models(const char *schema)
@@ -205,45 +203,19 @@ register_node(Deploy *deploy, ProjectNode *node)
 					 node->model_name, SEVERITY_INFO, before == NULL ? "new" : "changed");
 }
 
-typedef struct Forecast
-{
-	Model *model;
-	const char *refusal;
-} Forecast;
-
-static void
-plan_next_run(void *state)
-{
-	static const RunRequest request = {false};
-	Forecast *forecast = state;
-	RoleSwitch caller;
-	const RunPlan *plan = plan_enter(forecast->model, &request, &caller);
-
-	if (plan->mode == RUN_INCREMENTAL && !plan->feed_routine->recomputes)
-		forecast->refusal = plan_complete(plan, false)->feed->refusal.message;
-	settings_leave(caller);
-}
-
-/* Any other error may be for an input that the next build is yet to change. */
 static void
 foresee_refusal(Deploy *deploy, const ProjectNode *node)
 {
-	Forecast forecast = {load(deploy, node)};
-	ErrorData *error;
+	Model *model = load(deploy, node);
 
-	if (forecast.model == NULL || !OidIsValid(forecast.model->target) ||
+	if (model == NULL || !OidIsValid(model->target) ||
 		text_list_contains(list_make3("ephemeral", "seed", "view"),
 						   dict_text(node->config, "materialized")))
 		return;
-	forecast.model->owner = access_owner(forecast.model);
-	error = attempt_to_learn(plan_next_run, &forecast);
-	if (error != NULL && error->hint != NULL &&
-		strstr(error->hint, "incmodel_full_refresh") != NULL)
-		forecast.refusal = error->message;
-	if (forecast.refusal != NULL)
+	foreach_ptr(const Problem, problem, problems_foresee(model))
 		findings_add(
 			deploy, (Place){node->place.file}, node->model_name, SEVERITY_WARNING,
-			psprintf("needs a full refresh, or its next run is refused: %s.", forecast.refusal));
+			psprintf("needs a full refresh, or its next run is refused: %s.", problem->detail));
 }
 
 void

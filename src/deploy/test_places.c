@@ -3,8 +3,8 @@
  *	  Deciding where each test of a project runs.
  *
  * One that reads only a model and what is upstream of it becomes a test of that model, and so runs
- *before that commits.  Any other becomes an ephemeral model with that one test, which comes after
- *its inputs.
+ * before that commits.  Any other becomes an ephemeral model with that one test, which comes after
+ * its inputs.
  */
 #include "postgres.h"
 

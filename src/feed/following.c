@@ -1,7 +1,7 @@
 /*
  * following.c
- *	  Reading again what an incremental upstream has written behind a model's mark, or into its done
- * windows.
+ *	  Reading again what an incremental upstream has written behind a model's mark, or into its
+ *	  done windows.
  *
  * A model registers as a follower of some columns of the upstream.  From then on, each run of that
  * upstream leaves a rewind with the values that it wrote there (run/announce.c).

@@ -1,7 +1,7 @@
 /*
  * following.h
- *	  Reading again what an incremental upstream has written behind a model's mark, or into its done
- * windows.
+ *	  Reading again what an incremental upstream has written behind a model's mark, or into its
+ *	  done windows.
  */
 #ifndef INCMODEL_FEED_FOLLOWING_H
 #define INCMODEL_FEED_FOLLOWING_H

@@ -1,7 +1,7 @@
 /*
  * run_values.c
  *	  What a rendered SELECT owes to the run that rendered it: to its start time, its id and its
- * vars.
+ *	  vars.
  *
  * The template is rendered again without them, and the two queries are compared.
  */

@@ -1,7 +1,7 @@
 /*
  * run_values.h
  *	  What a rendered SELECT owes to the run that rendered it: to its start time, its id and its
- * vars.
+ *	  vars.
  */
 #ifndef INCMODEL_FEED_RUN_VALUES_H
 #define INCMODEL_FEED_RUN_VALUES_H

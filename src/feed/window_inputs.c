@@ -1,7 +1,7 @@
 /*
  * window_inputs.c
- *	  The inputs of a microbatch model: which have an event time, and whether a window can do with a
- * part of each.
+ *	  The inputs of a microbatch model: which have an event time, and whether a window can do with
+ *	  a part of each.
  *
  * dbt filters each such input to the window, whatever that does to the result.  Here a filter never
  * changes the result (narrowing.c).  A query for which that makes a difference could mean either.

@@ -1,7 +1,7 @@
 /*
  * window_inputs.h
- *	  The inputs of a microbatch model: which have an event time, and whether a window can do with a
- * part of each.
+ *	  The inputs of a microbatch model: which have an event time, and whether a window can do with
+ *	  a part of each.
  */
 #ifndef INCMODEL_FEED_WINDOW_INPUTS_H
 #define INCMODEL_FEED_WINDOW_INPUTS_H

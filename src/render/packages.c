@@ -3,7 +3,7 @@
  *	  Which macro a name means in a deployment, where each package has its own namespace.
  *
  * As in dbt, a bare name is looked for in the model's package, then in the project, then among
- *dbt's.
+ * dbt's.
  */
 #include "postgres.h"
 

@@ -3,9 +3,9 @@
  *	  One aggregate of one group, to which values can be added and from which they can be taken.
  *
  * An extreme's tally says how many values, at least, are that very one.  A sum has as many digits
- *as the longest of its terms, and NaN or an infinity cannot be taken out of it again.  So its tally
- *has a pair for each class of values: their scale or one of the marks below, and how many there
- *are.
+ * as the longest of its terms, and NaN or an infinity cannot be taken out of it again.  So its
+ * tally has a pair for each class of values: their scale or one of the marks below, and how many
+ * there are.
  */
 #include "postgres.h"
 

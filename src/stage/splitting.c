@@ -1,7 +1,7 @@
 /*
  * splitting.c
- *	  Taking one level of a query apart, into a lower query for a stage and an upper one that reads
- *it.
+ *	  Taking one level of a query apart, into a lower query for a stage and an upper one that
+ *	  reads it.
  */
 #include "postgres.h"
 

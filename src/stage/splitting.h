@@ -1,7 +1,7 @@
 /*
  * splitting.h
- *	  Taking one level of a query apart, into a lower query for a stage and an upper one that reads
- *it.
+ *	  Taking one level of a query apart, into a lower query for a stage and an upper one that
+ *	  reads it.
  */
 #ifndef INCMODEL_STAGE_SPLITTING_H
 #define INCMODEL_STAGE_SPLITTING_H

@@ -1,7 +1,7 @@
 /*
  * stage.h
- *	  How the query of a tracked model is split into stages, and how changes find their way through
- * them.  README.md in this folder has the method.
+ *	  How the query of a tracked model is split into stages, and how changes find their way
+ *	  through them.  README.md in this folder has the method.
  */
 #ifndef INCMODEL_STAGE_STAGE_H
 #define INCMODEL_STAGE_STAGE_H

@@ -4,7 +4,7 @@
  *
  * They are unlogged members of the extension, on which nobody has a privilege.  So no dump, standby
  * or subscriber gets them, and where they are missing or a crash has emptied them, they are
- *rebuilt.
+ * rebuilt.
  */
 #ifndef INCMODEL_STAGE_STORAGE_H
 #define INCMODEL_STAGE_STORAGE_H

@@ -4,7 +4,7 @@
  *
  * The changes are sorted by their keys, and each group is read and written once.  A group whose
  * extreme has left, or the last row that spelled its keys as they are stored, is then asked for
- *again.
+ * again.
  */
 #include "postgres.h"
 

@@ -5,7 +5,7 @@
  * NULL is a key value like any other, but IS NOT DISTINCT FROM can use neither an index nor a hash
  * join.  So keys are grouped by which of their columns are NULL, and each such pattern gets a
  * condition of its own, made of "=" and IS NULL.  Where there would be many, one condition that
- *compares whole records stands for all.  A join can sort by that, but not use an index.
+ * compares whole records stands for all.  A join can sort by that, but not use an index.
  */
 #ifndef INCMODEL_WRITE_KEY_H
 #define INCMODEL_WRITE_KEY_H
