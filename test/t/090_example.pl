@@ -36,7 +36,7 @@ my %wanted = (
 	'shop_gold.daily_events' => 'SELECT day, e_kind, sum(n), count(*) FROM (
 		SELECT date(e_time) AS day, e_kind, count(*) AS n FROM raw.events GROUP BY 1, 2, e_custkey) e GROUP BY 1, 2');
 
-my @blocks = slurp_file('docs/example.md') =~ /^```sh\n(.*?)^```\n\n```text\n(.*?)^```$/msg;
+my @blocks = slurp_file('docs/example.md') =~ /^```sh\n(.*?)^```\n\n```(?:text|mermaid)\n(.*?)^```$/msg;
 is(scalar @blocks, 6, 'the page has three steps, each with its output');
 
 for my $step ('first build', 'arrivals', 'corrections')
@@ -46,7 +46,8 @@ for my $step ('first build', 'arrivals', 'corrections')
 
 	ok($result->{succeeded}, "$step: the commands succeed") or diag $result->{err};
 	unlike($result->{err}, qr/error|warning|serially|in order/i, "$step: without a complaint");
-	is($result->{out} =~ s/ +$//mgr =~ s/.*^Build of [^\n]*\n//msr, "$output\n", "$step: the query prints what the page shows");
+	is($result->{out} =~ s/ +$//mgr =~ s/.*^Build of [^\n]*\n//msr =~ s/\n+\z/\n/r,
+		$output, "$step: the last command prints what the page shows");
 	equals_query($node, $_, $wanted{$_}, "$step: $_ is right") for sort keys %wanted;
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/perl
-# docs/reference.md has every routine, view column, setting and option that the extension has.
+# docs/reference.md has every routine, view column, setting and option of the extension and its client.
 use strict;
 use warnings FATAL => 'all';
 
@@ -8,7 +8,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = start_node('reference');
-my %section = slurp_file('docs/reference.md') =~ /^## (\w+)[^\n]*\n(.*?)(?=^## |\z)/msg;
+my %section = slurp_file('docs/reference.md') =~ /^## ([^\n]+)\n(.*?)(?=^## |\z)/msg;
 
 sub lines_of
 {
@@ -40,7 +40,7 @@ names_all($section{Routines}, 'column of a result', lines_of(sprintf $columns, '
 for my $view (lines_of("SELECT relname FROM pg_class WHERE relnamespace = 'incmodel'::regnamespace
 	AND relkind = 'v' AND has_table_privilege('public', oid, 'SELECT')"))
 {
-	my ($table) = $section{Views} =~ /^(\| `incmodel\.$view` .*?)(?:\n\n|\z)/ms;
+	my ($table) = $section{Views} =~ /^### incmodel\.$view\n(.*?)(?=^#|\z)/ms;
 	my $own = sprintf "$columns EXCEPT $columns AND '%s' = 'runs'", $view, 'run_result', $view;
 
 	names_all($table // '', "column of $view", lines_of($own));
@@ -52,6 +52,16 @@ names_all($section{Settings}, 'setting',
 my @options = slurp_file('src/model/options.c') =~ /^\t\{"([\w-]+)", OPTION_(?!FOREIGN)/mg;
 cmp_ok(scalar @options, '>', 30, 'the table of options was found');
 names_all($section{Options}, 'option', @options);
+
+my @choices = slurp_file('src/model/options.c') =~ /^\t\{"([\w+]+)", (?:MATERIALIZED|STRATEGY|HARD_DELETES)_/mg;
+cmp_ok(scalar @choices, '>', 10, 'the choices were found');
+names_all($section{Options}, 'materialization and strategy', @choices);
+
+my ($help) = run_command([qw(incmodel --help)]);
+my @flags = $help =~ /^ +(?:-\w, )?(--[\w-]+)/mg;
+cmp_ok(scalar @flags, '>', 10, "the client's options were found");
+names_all($section{'The client'}, 'option of the client', @flags);
+like($section{'The client'}, qr/^\| `\Q$_\E\b/m, "it has $_") for $help =~ /^  (incmodel \w+)/mg;
 
 $node->stop;
 done_testing();
