@@ -131,6 +131,16 @@ role_is_trusted(Oid role)
 }
 
 RoleSwitch
+role_prefer_indexes(void)
+{
+	RoleSwitch previous = role_enter(GetUserId());
+
+	role_set("enable_seqscan", "off", ERROR);
+	role_set("jit", "off", ERROR);
+	return previous;
+}
+
+RoleSwitch
 role_enter_catalog(Oid role)
 {
 	RoleSwitch previous = role_enter(role);

@@ -36,6 +36,12 @@ extern RoleSwitch role_enter_guarded(Oid role);
 /* Changes a setting until role_leave().  A rejected value is reported at "elevel". */
 extern void role_set(const char *name, const char *value, int elevel);
 
+/*
+ * Until role_leave(), queries use an index wherever they can, whatever the statistics say or lack.
+ * Where they cannot, the cost that the planner then assumes does not get them compiled.
+ */
+extern RoleSwitch role_prefer_indexes(void);
+
 /* May the current user rely on what this role has defined: its own, a group's or a superuser's? */
 extern bool role_is_trusted(Oid role);
 

@@ -41,13 +41,15 @@ catalog_batch_coverage(int32 model_id, TimestampTz start, TimestampTz end)
 		"coalesce(range_agg(tstzrange(least(batch_start, batch_end), batch_end)) "
 		"@> tstzrange(least($2, $3), $3), false) AS is_covered "
 		"FROM incmodel.batch_ledger WHERE model_id = $1 AND batch_end > $2 AND batch_start < $3 "
-		"AND first_point BETWEEN $4 AND $5"};
+		"AND first_point <= $5 AND first_point >= coalesce((SELECT max(first_point) "
+		"FROM incmodel.batch_ledger WHERE model_id = $1 AND first_point <= $4), $4)"};
 
 	/*
-	 * The last two are for the index: a window lasts at most a year, and a zone shifts it by hours.
+	 * The last two are for the index, whose points may be in any zone.  Entries do not overlap, so
+	 * only the last that starts before those can reach in.
 	 */
 	STATEMENT_EXECUTE(&cover, argument_int(model_id), argument_time(start), argument_time(end),
-					  argument_int(start - 368 * USECS_PER_DAY), argument_int(end + USECS_PER_DAY));
+					  argument_int(start - USECS_PER_DAY), argument_int(end + USECS_PER_DAY));
 	if (result_bool(0, "is_unfinished"))
 		return COVERAGE_UNFINISHED;
 	return result_bool(0, "is_covered") ? COVERAGE_DONE : COVERAGE_UNKNOWN;

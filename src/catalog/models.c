@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/snapmgr.h"
 
 #include "base/list.h"
@@ -23,6 +24,13 @@
 #define OIDS_AS_NUMBERS                                                                            \
 	"grantees::oid[]::int8[] AS grantee_ids, mark_sources::oid[]::int8[] AS source_ids, "          \
 	"logic_tables::oid[]::int8[] AS table_ids"
+
+/*
+ * A transaction with many runs leaves as many versions of a model's progress.  An index has equal
+ * keys in the order of the heap, so a backward scan meets the latest first, and can stop there.
+ */
+#define PROGRESS_OF(id)                                                                            \
+	"incmodel.progress WHERE model_id BETWEEN " id " AND " id " ORDER BY model_id DESC LIMIT 1"
 
 static Model *
 read_identity(uint64 row)
@@ -206,8 +214,8 @@ catalog_load_model(int32 id)
 		"SELECT *, " FROM_CONFIG ", " OIDS_AS_NUMBERS ", "
 		"changed_at > last_success_at AS is_edited, "
 		"EXISTS (SELECT FROM incmodel.consumer WHERE model_id = $1) AS is_consumer "
-		"FROM incmodel.definition JOIN incmodel.progress "
-		"USING (model_id) WHERE model_id = $1"};
+		"FROM incmodel.definition d, (SELECT * FROM " PROGRESS_OF(
+			"$1") ") p WHERE d.model_id = $1"};
 	Model *model;
 
 	if (STATEMENT_EXECUTE(&load, argument_int(id)) == 0)
@@ -228,9 +236,9 @@ List *
 catalog_load_upstreams(const List *targets)
 {
 	static Statement load = {"SELECT model_name, target, p.*, " OIDS_AS_NUMBERS
-							 " FROM incmodel.definition "
-							 "JOIN incmodel.progress p USING (model_id) "
-							 "WHERE target = ANY ($1) ORDER BY model_id"};
+							 " FROM incmodel.definition d, LATERAL (SELECT * FROM " PROGRESS_OF(
+								 "d.model_id") ") p "
+											   "WHERE target = ANY ($1) ORDER BY p.model_id"};
 	uint64 count = targets == NIL ? 0 : STATEMENT_EXECUTE(&load, argument_oids(targets));
 	List *upstreams = NIL;
 
@@ -316,8 +324,8 @@ catalog_delete_model(int32 id)
 	STATEMENT_EXECUTE(&delete_model, argument_int(id));
 }
 
-void
-catalog_update_progress(const Model *model, bool run_succeeded)
+static bool
+try_update_progress(const Model *model, bool run_succeeded)
 {
 	static Statement update = {
 		"WITH d AS (UPDATE incmodel.definition SET target = $2, owner = $3 "
@@ -331,7 +339,7 @@ catalog_update_progress(const Model *model, bool run_succeeded)
 		"mark_witness = $36, followers = $37, unfilled_columns = $38, logic_tables = $39, "
 		"logic_table_names = $40, revision = (revision + 1) % 2000000000, "
 		"last_success_at = CASE WHEN $13 THEN clock_timestamp() ELSE last_success_at END "
-		"WHERE model_id = $1"};
+		"WHERE ctid = (SELECT ctid FROM " PROGRESS_OF("$1") ")"};
 	const Progress *progress = &model->progress;
 	List *privileges = NIL;
 	List *grantees = NIL;
@@ -343,27 +351,36 @@ catalog_update_progress(const Model *model, bool run_succeeded)
 			lappend(privileges, unconstify(char *, ((MadeGrant *) lfirst(cell))->privilege));
 		grantees = lappend_oid(grantees, ((MadeGrant *) lfirst(cell))->grantee);
 	}
-	STATEMENT_EXECUTE(
-		&update, argument_int(model->id), argument_oid(model->target), argument_oid(model->owner),
-		argument_text(progress->built_as), argument_texts(progress->built_key),
-		argument_text(progress->view_definition), argument_bool(progress->adopted),
-		argument_text(progress->mark_column), argument_text(progress->mark),
-		argument_text(progress->pending_mark), argument_time(progress->pending_at),
-		argument_time(progress->horizon), argument_bool(run_succeeded),
-		argument_texts(progress->complete_columns), argument_texts(progress->constraints),
-		argument_text(progress->view_sql), argument_texts(progress->built_grouping),
-		argument_text(progress->earliest_event), argument_bool(progress->keys_are_unique),
-		argument_texts(privileges), argument_time(progress->refreshed_at),
-		argument_ids(progress->inputs), argument_text(progress->tracked_as),
-		argument_int(progress->last_change_id), argument_bool(progress->has_rows),
-		argument_oids(grantees), argument_text(progress->granted_as),
-		argument_texts(progress->hook_objects), argument_texts(progress->identity_columns),
-		argument_text(progress->holds), argument_texts(progress->logic),
-		argument_texts(progress->logic_digest), argument_ids(progress->opaque_inputs),
-		argument_oids(progress->mark_sources), argument_texts(progress->source_marks),
-		argument_texts(progress->mark_witness), argument_ids(progress->followers),
-		argument_texts(progress->unfilled_columns), argument_oids(progress->logic_tables),
-		argument_texts(progress->logic_table_names));
+	return STATEMENT_EXECUTE(
+			   &update, argument_int(model->id), argument_oid(model->target),
+			   argument_oid(model->owner), argument_text(progress->built_as),
+			   argument_texts(progress->built_key), argument_text(progress->view_definition),
+			   argument_bool(progress->adopted), argument_text(progress->mark_column),
+			   argument_text(progress->mark), argument_text(progress->pending_mark),
+			   argument_time(progress->pending_at), argument_time(progress->horizon),
+			   argument_bool(run_succeeded), argument_texts(progress->complete_columns),
+			   argument_texts(progress->constraints), argument_text(progress->view_sql),
+			   argument_texts(progress->built_grouping), argument_text(progress->earliest_event),
+			   argument_bool(progress->keys_are_unique), argument_texts(privileges),
+			   argument_time(progress->refreshed_at), argument_ids(progress->inputs),
+			   argument_text(progress->tracked_as), argument_int(progress->last_change_id),
+			   argument_bool(progress->has_rows), argument_oids(grantees),
+			   argument_text(progress->granted_as), argument_texts(progress->hook_objects),
+			   argument_texts(progress->identity_columns), argument_text(progress->holds),
+			   argument_texts(progress->logic), argument_texts(progress->logic_digest),
+			   argument_ids(progress->opaque_inputs), argument_oids(progress->mark_sources),
+			   argument_texts(progress->source_marks), argument_texts(progress->mark_witness),
+			   argument_ids(progress->followers), argument_texts(progress->unfilled_columns),
+			   argument_oids(progress->logic_tables),
+			   argument_texts(progress->logic_table_names)) > 0;
+}
+
+/* The row moves if DROP OWNED updates it at the same moment. */
+void
+catalog_update_progress(const Model *model, bool run_succeeded)
+{
+	while (!try_update_progress(model, run_succeeded) && catalog_load_model(model->id) != NULL)
+		CHECK_FOR_INTERRUPTS();
 }
 
 void

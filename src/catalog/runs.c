@@ -60,9 +60,15 @@ catalog_insert_run(RunRecord *record, int keep)
 		"rows_deleted, rows_unchanged, started_at, duration, read_from, error, warnings, "
 		"hint, is_refusal, is_due, tests, compiled_sql, invocation_id, timings, is_large) "
 		"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9 - $8, $10, $11, $12, $13, $14, $15, $16::jsonb, $17, $18::uuid, $19::jsonb, $20) RETURNING run_id"};
+	/*
+	 * If the first to go is from this transaction, those before it have gone already.  Their index
+	 * entries stay until the commit, and each run would visit them all.
+	 */
 	static Statement prune = {
-		DELETE_RUNS("model_id = $1 AND run_id <= (SELECT run_id FROM incmodel.run_log "
-					"WHERE model_id = $1 ORDER BY run_id DESC OFFSET $2 LIMIT 1)")};
+		"WITH first AS MATERIALIZED (SELECT run_id, started_at FROM incmodel.run_log "
+		"WHERE model_id = $1 ORDER BY run_id DESC OFFSET $2 LIMIT 1) " DELETE_RUNS(
+			"model_id = $1 AND run_id <= (SELECT run_id FROM first) "
+			"AND run_id >= (SELECT CASE WHEN started_at > now() THEN run_id ELSE 0 END FROM first)")};
 
 	STATEMENT_EXECUTE(
 		&insert, argument_int(record->model_id), argument_text(record->mode),

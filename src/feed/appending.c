@@ -9,6 +9,7 @@
 #include "feed/appending.h"
 #include "feed/selects.h"
 #include "model/columns.h"
+#include "progress/mark.h"
 #include "query/unique.h"
 #include "target/changes.h"
 #include "target/types.h"
@@ -86,6 +87,18 @@ check_column_is_unchanged(const RunPlan *plan, const char *name)
 				errhint("Use incmodel_full_refresh."));
 }
 
+/* The branches of a UNION may be at different points, so their rows arrive in no order. */
+void
+appending_want_index(const Increment *increment, WriteJob *job)
+{
+	AttrNumber column = job->layout->attnums[increment->column.index];
+
+	if (list_length(increment->sources) > 1)
+		job->indexes.ranges = list_append_unique_int(job->indexes.ranges, column);
+	else
+		job->indexes.rising = column;
+}
+
 /*
  * A row that has changed keeps its stored version under as_loaded, and where the model's own ">"
  * would not have read it again.  Without a key, a changed row looks like one that went and another
@@ -102,7 +115,10 @@ appending_plan(const RunPlan *plan, Increment *increment, WriteJob *job)
 
 	check_column_is_unchanged(plan, increment->column.name);
 	policy->reread_by = increment->column.index;
-	job->indexes.ranges = list_make1_int(job->layout->attnums[policy->reread_by]);
+	if (plan->progress.mark != NULL)
+		policy->reread_mark = mark_literal(
+			increment->column.type, mark_from_stored(increment->column.type, plan->progress.mark));
+	appending_want_index(increment, job);
 	policy->overlooked = volatile_lists(plan, increment);
 	if (plan->options->as_loaded || increment->feed.has_own_filter)
 		policy->overlooked = add_overlooked(

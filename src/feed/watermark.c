@@ -140,7 +140,7 @@ find_idiom(const RunPlan *plan, const Select *select, Oid target)
 List *
 watermark_aggregated_columns(const RunPlan *plan, Select *incremental, Oid target)
 {
-	if (plan->options->strategy != STRATEGY_APPEND && find_idiom(plan, incremental, target) != NULL)
+	if (find_idiom(plan, incremental, target) != NULL)
 		return NIL;
 	return own_max_fold(incremental, target, InvalidSnapshot).columns;
 }
@@ -346,6 +346,8 @@ preview_idiom(void *state)
 			next->column.type)
 		return;
 	marks_plan(plan, next, &preview->reading->outcome->model->progress);
+	if (plan->options->strategy == STRATEGY_APPEND)
+		appending_want_index(next, preview->reading->job);
 	preview->increment = next;
 }
 
@@ -389,6 +391,9 @@ finish(Reading *reading)
 			"Set a lookback longer than the foreign source's longest transaction, or of 0 if its rows commit in order.");
 	if (reading->state != NULL)
 		marks_finish(reading->state);
+	if (plan->mode == RUN_INCREMENTAL && reading->job->indexes.rising != 0 &&
+		reading->outcome->rows.inserted > 0)
+		indexes_summarize(reading->job->target);
 }
 
 #define ROUTINES                                                                                   \

@@ -11,6 +11,7 @@
 #include "base/attempt.h"
 #include "base/compare.h"
 #include "base/list.h"
+#include "base/role.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "model/columns.h"
@@ -97,8 +98,10 @@ static void
 look_up(void *state)
 {
 	Lookup *lookup = state;
+	RoleSwitch previous = role_prefer_indexes();
 
 	lookup->is_found = sql_query(lookup->sql) > 0;
+	role_leave(previous);
 }
 
 /* Its values may no longer fit the columns' types. */
@@ -124,7 +127,7 @@ is_still_there(Oid target, TupleDesc columns, WatermarkColumn column, NullableDa
 								 sql_cast(quote_literal_cstr(list_nth(witness, i + 1)), key)));
 	}
 	lookup.sql = psprintf("%s LIMIT 1", lookup.sql);
-	return witness != NIL && attempt_to_learn(look_up, &lookup) == NULL && lookup.is_found;
+	return attempt_to_learn(look_up, &lookup) == NULL && lookup.is_found;
 }
 
 NullableDatum
@@ -136,7 +139,8 @@ witness_find_highest(Oid target, WatermarkColumn column, NullableDatum mark, Lis
 	List *selected =
 		lcons_int(columns_find_exact(columns, column.name), find_columns(columns, key_names));
 
-	if (is_still_there(target, columns, column, mark, *witness))
+	if ((*witness != NIL || key_names == NIL) &&
+		is_still_there(target, columns, column, mark, *witness))
 		return mark;
 	*witness = NIL;
 	if (sql_query(psprintf("SELECT %s FROM %s WHERE %s IS NOT NULL ORDER BY 1 DESC LIMIT 1",

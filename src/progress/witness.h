@@ -25,8 +25,9 @@ extern void witness_keep(Witness *witness, TupleTableSlot *row);
 extern List *witness_as_texts(const Witness *witness);
 
 /*
- * The mark if the witness is still there.  Otherwise the target's highest value, which may take a
- * scan; its row then becomes the witness, by the columns "key_names".
+ * The mark if the witness is still there, or in a target without a key, any row as late.  Otherwise
+ * the target's highest value, which may take a scan; its row then becomes the witness, by the
+ * columns "key_names".
  */
 extern NullableDatum witness_find_highest(Oid target, WatermarkColumn column, NullableDatum mark,
 										  List **witness, const List *key_names);

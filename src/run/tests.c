@@ -378,15 +378,14 @@ run_check(const Testing *testing, Check *check)
 	ErrorContextCallback callback = {error_context_stack, name_the_test, check};
 	bool counts_values =
 		check->test->kind == TEST_UNIQUE || check->test->kind == TEST_ACCEPTED_VALUES;
-	RoleSwitch previous = role_enter(GetUserId());
+	RoleSwitch previous;
 	Spool *suspects;
 
 	/* It looks up each written value, which must use the index even before the first ANALYZE. */
 	if (check->test->kind == TEST_UNIQUE && testing->written != NULL && check->suspects == NULL)
-	{
-		role_set("enable_seqscan", "off", ERROR);
-		role_set("jit", "off", ERROR);
-	}
+		previous = role_prefer_indexes();
+	else
+		previous = role_enter(GetUserId());
 
 	error_context_stack = &callback;
 	suspects = check->suspects != NULL ? publish_suspects(testing, check) : NULL;

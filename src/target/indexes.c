@@ -8,10 +8,14 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/pg_am_d.h"
 #include "commands/defrem.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
+#include "base/citus.h"
 #include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
@@ -19,6 +23,10 @@
 
 #define KEY_LABEL "incmodel_key"
 #define RANGE_LABEL "incmodel_idx"
+#define BRIN_LABEL "incmodel_brin"
+
+/* Each run reads the last range, and the summaries of all. */
+#define BRIN_PAGES_PER_RANGE 32
 
 bool
 indexes_is_own_key(const char *name)
@@ -27,9 +35,16 @@ indexes_is_own_key(const char *name)
 }
 
 static bool
+is_own_brin(const IndexShape *index)
+{
+	return strstr(index->name, "_" BRIN_LABEL) != NULL;
+}
+
+static bool
 is_own(const IndexShape *index)
 {
-	return indexes_is_own_key(index->name) || strstr(index->name, "_" RANGE_LABEL) != NULL;
+	return indexes_is_own_key(index->name) || is_own_brin(index) ||
+		   strstr(index->name, "_" RANGE_LABEL) != NULL;
 }
 
 /* Does the index start with these columns, in any order? */
@@ -105,7 +120,39 @@ create_statement(Oid target, TupleDesc columns, const List *attnums, bool is_uni
 					is_unique ? " NULLS NOT DISTINCT" : "");
 }
 
-/* A list of columns for each index that is wanted besides the key's. */
+/* Only there can a run keep the summaries up to date. */
+static bool
+is_local_heap(Oid target)
+{
+	Relation table = table_open(target, NoLock);
+	bool is_heap =
+		table->rd_rel->relkind == RELKIND_RELATION && table->rd_rel->relam == HEAP_TABLE_AM_OID;
+
+	table_close(table, NoLock);
+	return is_heap && !citus_manages(target);
+}
+
+/* The statement that creates an index for the rising column, or NULL if another index serves. */
+static char *
+missing_for_rising(Oid target, TupleDesc columns, const List *existing, const WantedIndexes *wanted)
+{
+	List *rising = list_make1_int(wanted->rising);
+	const char *column = NameStr(TupleDescAttr(columns, wanted->rising - 1)->attname);
+
+	if (has_index_on(existing, wanted, rising) || list_member_int(wanted->ranges, wanted->rising))
+		return NULL;
+	foreach_ptr(const IndexShape, index, existing)
+		if (is_own_brin(index) && equal(index->columns, rising))
+			return NULL;
+	if (!is_local_heap(target))
+		return create_statement(target, columns, rising, false, RANGE_LABEL);
+	return psprintf("CREATE INDEX %s ON %s USING brin (%s) WITH (pages_per_range = %d)",
+					quote_identifier(ChooseRelationName(get_rel_name(target), column, BRIN_LABEL,
+														get_rel_namespace(target), false)),
+					sql_relation_name(target), quote_identifier(column), BRIN_PAGES_PER_RANGE);
+}
+
+/* A list of columns for each other index that is wanted besides the key's. */
 static List *
 searches(const WantedIndexes *wanted)
 {
@@ -131,6 +178,8 @@ indexes_missing(Oid target, TupleDesc columns, const List *existing, const Wante
 {
 	List *statements = NIL;
 	List *covered = NIL;
+	char *rising =
+		wanted->rising != 0 ? missing_for_rising(target, columns, existing, wanted) : NULL;
 
 	if (wanted->key != NIL && list_intersection_int(wanted->key, wanted->long_columns) == NIL &&
 		indexes_find_key(existing, wanted) == NULL)
@@ -145,7 +194,16 @@ indexes_missing(Oid target, TupleDesc columns, const List *existing, const Wante
 			!has_index_on(existing, wanted, searched))
 			statements = lappend(statements,
 								 create_statement(target, columns, searched, false, RANGE_LABEL));
-	return statements;
+	return rising != NULL ? lappend(statements, rising) : statements;
+}
+
+static bool
+is_used(const IndexShape *index, const List *existing, const WantedIndexes *wanted)
+{
+	if (indexes_is_own_key(index->name))
+		return index == indexes_find_key(existing, wanted);
+	return is_own_brin(index) ? equal(index->columns, list_make1_int(wanted->rising))
+							  : list_member(searches(wanted), index->columns);
 }
 
 List *
@@ -154,15 +212,10 @@ indexes_obsolete(const List *existing, const WantedIndexes *wanted, bool all_unu
 	List *statements = NIL;
 
 	foreach_ptr(IndexShape, index, existing)
-	{
-		bool is_used = indexes_is_own_key(index->name)
-						   ? index == indexes_find_key(existing, wanted)
-						   : list_member(searches(wanted), index->columns);
-
-		if (is_in_the_way(index, wanted) || (all_unused && is_own(index) && !is_used))
+		if (is_in_the_way(index, wanted) ||
+			(all_unused && is_own(index) && !is_used(index, existing, wanted)))
 			statements =
 				lappend(statements, psprintf("DROP INDEX %s", sql_relation_name(index->oid)));
-	}
 	return statements;
 }
 
@@ -188,6 +241,19 @@ indexes_create_missing(Oid target, const WantedIndexes *wanted)
 		sql_execute(linitial(statements));
 		statements = indexes_missing(target, columns, indexes_existing(target), wanted);
 	}
+}
+
+/* A run does not wait for a VACUUM, which does the same work. */
+void
+indexes_summarize(Oid target)
+{
+	foreach_ptr(const IndexShape, index, indexes_existing(target))
+		if (is_own_brin(index) && is_local_heap(target) &&
+			ConditionalLockRelationOid(target, ShareUpdateExclusiveLock))
+		{
+			DirectFunctionCall1(brin_summarize_new_values, ObjectIdGetDatum(index->oid));
+			UnlockRelationOid(target, ShareUpdateExclusiveLock);
+		}
 }
 
 void

@@ -12,7 +12,8 @@ typedef struct WantedIndexes
 {
 	List *key;
 	bool key_is_unique;
-	List *ranges;		/* columns that each need an index of their own, for max() or ">=" */
+	List *ranges; /* columns that each need an index of their own, for max() or ">=" */
+	int rising;	  /* a column that rises as rows are appended, so that a BRIN index will do; or 0 */
 	List *composites;	/* lists of columns that need one together */
 	List *long_columns; /* those among them that no B-tree may have: see long_values.h */
 } WantedIndexes;
@@ -39,6 +40,9 @@ extern List *indexes_obsolete(const List *existing, const WantedIndexes *wanted,
 /* These run those statements, on a table that must not be open. */
 extern void indexes_create_missing(Oid target, const WantedIndexes *wanted);
 extern void indexes_drop_obsolete(Oid target, const WantedIndexes *wanted, bool all_unused);
+
+/* A BRIN index would otherwise leave new pages to VACUUM, and until then return them all. */
+extern void indexes_summarize(Oid target);
 
 /* Is this the name of an index that a model made for its key? */
 extern bool indexes_is_own_key(const char *name);

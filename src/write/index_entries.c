@@ -18,6 +18,7 @@
 #include "utils/tuplesort.h"
 
 #include "base/compare.h"
+#include "write/extremes.h"
 #include "write/index_entries.h"
 
 #define MIN_SORT_KILOBYTES 64
@@ -36,7 +37,8 @@ struct IndexEntries
 {
 	ResultRelInfo *result;
 	EState *estate;
-	List *simple; /* SimpleIndex */
+	List *simple;	/* SimpleIndex */
+	List *extremes; /* Extremes, for the BRIN indexes */
 	int64 updates;
 	int64 dead_rows; /* the table's, as estimated at the first update */
 };
@@ -61,18 +63,22 @@ index_entries_begin(ResultRelInfo *result, EState *estate, AttrNumber sorted_by)
 	for (int i = 0; i < result->ri_NumIndices; i++)
 	{
 		SimpleIndex *index = palloc0(sizeof(SimpleIndex));
+		Extremes *extremes;
 
 		index->relation = result->ri_IndexRelationDescs[i];
 		index->info = result->ri_IndexRelationInfo[i];
-		if (!is_simple(index->relation, index->info))
+		extremes = extremes_begin(result->ri_RelationDesc, index->relation, index->info);
+		if (extremes != NULL)
+			entries->extremes = lappend(entries->extremes, extremes);
+		else if (is_simple(index->relation, index->info))
+			entries->simple = lappend(entries->simple, index);
+		else
 			continue;
-
 		index->needs_sorting = sorted_by != InvalidAttrNumber && !index->info->ii_Unique &&
 							   index->info->ii_IndexAttrNumbers[0] != sorted_by;
 
 		/* This makes the executor pass over it. */
 		index->info->ii_ReadyForInserts = false;
-		entries->simple = lappend(entries->simple, index);
 	}
 	return entries;
 }
@@ -138,7 +144,8 @@ add_to_simple(IndexEntries *entries, SimpleIndex *index, TupleTableSlot *row,
 bool
 index_entries_run_expressions(const IndexEntries *entries)
 {
-	return list_length(entries->simple) < entries->result->ri_NumIndices;
+	return list_length(entries->simple) + list_length(entries->extremes) <
+		   entries->result->ri_NumIndices;
 }
 
 void
@@ -158,6 +165,8 @@ index_entries_add(IndexEntries *entries, TupleTableSlot *row, TupleTableSlot *re
 	previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(entries->estate));
 	foreach(cell, which == COMPAT_UPDATE_ALL_INDEXES ? entries->simple : NIL)
 		add_to_simple(entries, lfirst(cell), row, replaced);
+	foreach(cell, entries->extremes)
+		extremes_add(lfirst(cell), row);
 	if (index_entries_run_expressions(entries))
 		(void) compat_insert_index_tuples(entries->result, row, entries->estate, replaced != NULL,
 										  which);
@@ -195,5 +204,7 @@ index_entries_end(IndexEntries *entries)
 	foreach(cell, entries->simple)
 		if (((SimpleIndex *) lfirst(cell))->held_back != NULL)
 			insert_held_back(entries, lfirst(cell));
+	foreach(cell, entries->extremes)
+		extremes_flush(lfirst(cell));
 	ExecCloseIndices(entries->result);
 }

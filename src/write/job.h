@@ -63,6 +63,8 @@ typedef struct WritePolicy
 	 * of volatile columns to overlook when rows find no partner without that.
 	 */
 	int reread_by;
+	const char
+		*reread_mark; /* SQL for a value that the highest stored one has likely reached, or NULL */
 	List *overlooked;
 	List *same_row;			/* rows that are then left, and agree in these columns, are an error */
 	bool refuses_held_rows; /* for an append without a filter */

@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compare.h"
+#include "base/role.h"
 #include "base/text.h"
 #include "query/slice_keys.h"
 #include "write/key.h"
@@ -74,11 +75,23 @@ keep_highest_stored(TupleTableSlot *row, void *state)
 	keep(overlap, &overlap->highest_stored, slot_getattr(row, 1, &isnull));
 }
 
+static void
+find_highest_stored(Overlap *overlap, const char *condition)
+{
+	const WriteJob *job = overlap->job;
+	const char *column = sql_column(NULL, job->layout->columns, job->policy.reread_by);
+	RoleSwitch previous = role_prefer_indexes();
+
+	sql_for_each_row(psprintf("SELECT %s FROM %s WHERE %s %s ORDER BY 1 DESC LIMIT 1", column,
+							  sql_relation_name(job->target), column, condition),
+					 keep_highest_stored, overlap);
+	role_leave(previous);
+}
+
 Overlap *
 reread_begin(const WriteJob *job)
 {
 	Overlap *overlap = palloc0(sizeof(Overlap));
-	const char *column = sql_column(NULL, job->layout->columns, job->policy.reread_by);
 
 	overlap->job = job;
 	overlap->column = TupleDescAttr(job->layout->columns, job->policy.reread_by);
@@ -86,9 +99,12 @@ reread_begin(const WriteJob *job)
 	overlap->context = CurrentMemoryContext;
 	overlap->highest_stored.isnull = true;
 	overlap->lowest_candidate.isnull = true;
-	sql_for_each_row(psprintf("SELECT %s FROM %s WHERE %s IS NOT NULL ORDER BY 1 DESC LIMIT 1",
-							  column, sql_relation_name(job->target), column),
-					 keep_highest_stored, overlap);
+	/* A BRIN index can find a range of values, but not the highest. */
+	if (job->policy.reread_mark != NULL)
+		find_highest_stored(overlap,
+							psprintf("OPERATOR(pg_catalog.>=) %s", job->policy.reread_mark));
+	if (overlap->highest_stored.isnull)
+		find_highest_stored(overlap, "IS NOT NULL");
 	return overlap;
 }
 
@@ -106,7 +122,9 @@ find_lowest_candidate(Overlap *overlap)
 	Oid type = getBaseType(overlap->column->atttypid);
 	int64 count = 0;
 
-	overlap->values = keys_create(keys_type(type, InvalidOid));
+	/* A BRIN index would be read once for each value. */
+	if (overlap->job->indexes.rising == 0)
+		overlap->values = keys_create(keys_type(type, InvalidOid));
 	spool_rewind(overlap->candidates);
 	while ((row = spool_next(overlap->candidates)) != NULL)
 	{
@@ -179,14 +197,20 @@ pair_candidates(Overlap *overlap, RowSet *held)
 }
 
 static void
+add_stored_rows(Overlap *overlap, const char *condition)
+{
+	RoleSwitch previous = role_prefer_indexes();
+
+	diff_add_named_where(overlap->diff, remote_stored_rows(overlap->job),
+						 psprintf("(%s) AND %s", overlap_condition(overlap), condition), true);
+	role_leave(previous);
+}
+
+static void
 add_unpaired_rows(Overlap *overlap, Spool *places)
 {
 	spool_publish(places, UNPAIRED);
-	diff_add_named_where(overlap->diff, remote_stored_rows(overlap->job),
-						 psprintf("(%s) AND EXISTS (SELECT FROM " UNPAIRED " WHERE " DIFF_SAME_PLACE
-								  ")",
-								  overlap_condition(overlap)),
-						 true);
+	add_stored_rows(overlap, "EXISTS (SELECT FROM " UNPAIRED " WHERE " DIFF_SAME_PLACE ")");
 	spool_withdraw(places, UNPAIRED);
 }
 
@@ -273,7 +297,7 @@ reread_skip_held_rows(Overlap *overlap, Remote *remote, Candidates *candidates)
 		remote_copy_where(remote, overlap_condition(overlap));
 
 	overlap->diff = diff_begin(columns, all_columns);
-	diff_add_named_where(overlap->diff, remote_stored_rows(job), overlap_condition(overlap), true);
+	add_stored_rows(overlap, "true");
 	unpaired = pair_candidates(overlap, held);
 
 	/*

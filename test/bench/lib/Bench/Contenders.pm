@@ -13,7 +13,8 @@ use warnings;
 use experimental 'signatures';
 use Exporter qw(import);
 
-our @EXPORT_OK = qw(next_table model dbt watermarked pasted tested project first_build full_refresh create_table_as);
+our @EXPORT_OK =
+  qw(next_table model dbt watermarked pasted tested project first_build full_refresh create_table_as floor);
 
 my $COLUMNS = 'id, customer_id, status, amount, created_at, updated_at';
 
@@ -141,6 +142,24 @@ sub create_table_as ($source, $indexes) {
 		build => [],
 		before => ["DROP TABLE IF EXISTS $table"],
 		turn => [ "CREATE TABLE $table AS SELECT * FROM $source", map { s/<table>/$table/r } @indexes ],
+	};
+}
+
+# A bare binary COPY of that many of a model's rows, into an empty table with its target's indexes.
+# It must be built after the model.
+sub floor ($model, $rows) {
+	my $table = next_table();
+	my $file = "'$ENV{PGHOST}/$table.copy' (FORMAT binary)";
+	return {
+		label => 'floor',
+		source => $model->{source},
+		tables => [],
+		build => [
+			"CREATE TABLE $table (LIKE $model->{table} INCLUDING INDEXES)",
+			"COPY (TABLE $model->{table} LIMIT $rows) TO $file"
+		],
+		before => ["TRUNCATE $table"],
+		turn => ["COPY $table FROM $file"],
 	};
 }
 

@@ -7,12 +7,14 @@ use warnings;
 use experimental 'signatures';
 use List::Util qw(max min pairkeys);
 
-use Bench::Contenders qw(dbt watermarked pasted tested project first_build full_refresh create_table_as);
-use Bench::Goals qw(faster keeps_throughput less_wal flat adds_at_most costs_at_most memory_under each_under);
+use Bench::Contenders qw(dbt watermarked pasted tested project first_build full_refresh create_table_as floor);
+use Bench::Goals qw(faster keeps_throughput less_wal flat adds_at_most costs_at_most takes_at_most memory_under each_under);
 use Bench::Race qw(build settle race check_targets);
 use Bench::Report qw(with_commas);
+use Bench::Scaling;
 use Bench::Session;
 use Bench::Shapes;
+use Bench::Snapshots;
 use Bench::TimeSeries qw(dbt_overwrite overwriting create_events dbt_microbatch batched with_workers);
 use Bench::Tracking qw(totals_of joined materialized_view tracked mirror writers);
 
@@ -27,6 +29,10 @@ my @WORKLOADS = (
 	microbatch => \&microbatch,
 	workers => \&workers,
 	project => \&idle_project,
+	one_group => \&Bench::Scaling::one_group,
+	many_runs => \&Bench::Scaling::many_runs,
+	many_windows => \&Bench::Scaling::many_windows,
+	snapshot => \&Bench::Snapshots::workload,
 	tracked_aggregate => \&tracked_aggregate,
 	tracked_join => \&tracked_join,
 	tracked_tpch => \&Bench::Shapes::tpch,
@@ -79,10 +85,11 @@ sub race_on_changes ($db, $size, $contenders, %change) {
 	return;
 }
 
-# Returns plain, tuned and the models, measured.
+# Returns plain, tuned, the models and any floor, measured.
 sub race_keyed ($db, $size, $changes, $repeats, %option) {
 	$option{source} = 'orders';
 	my @contenders = (dbt('plain', %option), dbt('tuned', %option), keyed_models(%option));
+	push @contenders, floor($contenders[2], $changes) if $changes;
 	race_on_changes(
 		$db, $size, \@contenders,
 		updates => $changes / 2,
@@ -118,40 +125,43 @@ sub small ($db, $size) {
 	my @all = race_keyed($db, $size, $changes, $SMALL_REPEATS);
 	my ($plain, $tuned, $merge, $delete_insert, $pasted) = @all;
 	faster($_, 12, $plain) for $merge, $delete_insert, $pasted;
-	faster($_, 1.1, $tuned) for $merge, $delete_insert;
+	faster($_, 2.5, $tuned) for $merge, $delete_insert;
 	faster($pasted, 1, $tuned);
+	takes_at_most($pasted, 1.15, $merge);
 	return { title => 'Small: ' . with_commas($changes) . ' changes', contenders => \@all };
 }
 
 sub lookback ($db, $size) {
 	my $changes = change_size($size, 2000, 100);
-	my ($plain, $tuned, @models) = race_keyed($db, $size, $changes, 1, lookback => '3 days');
-	for my $model (@models) {
-		faster($model, 5, $_) for $plain, $tuned;
+	my @all = race_keyed($db, $size, $changes, 1, lookback => '3 days');
+	my ($plain, $tuned, $merge, $delete_insert, $pasted) = @all;
+	for my $model ($merge, $delete_insert, $pasted) {
+		faster($model, 5, $plain);
+		faster($model, $model == $pasted ? 5 : 12, $tuned);
 		less_wal($model, 10, $_) for $plain, $tuned;
 	}
-	return {
-		title => 'Lookback: ' . with_commas($changes) . ' changes, re-reading 3 days',
-		contenders => [ $plain, $tuned, @models ]
-	};
+	takes_at_most($pasted, 1.15, $merge);
+	return { title => 'Lookback: ' . with_commas($changes) . ' changes, re-reading 3 days', contenders => \@all };
 }
 
 sub large ($db, $size) {
 	my $changes = change_size($size, 200_000, 10);
-	my ($plain, $tuned, @models) = race_keyed($db, $size, $changes, 1);
-	for my $model (@models) {
+	my @all = race_keyed($db, $size, $changes, 1);
+	my ($plain, $tuned, $merge, $delete_insert, $pasted) = @all;
+	for my $model ($merge, $delete_insert, $pasted) {
 		faster($model, 1.3, $plain);
-		faster($model, 2, $tuned);
+		faster($model, $model == $pasted ? 2 : 4, $tuned);
 	}
-	return { title => 'Large: ' . with_commas($changes) . ' changes', contenders => [ $plain, $tuned, @models ] };
+	takes_at_most($pasted, 1.15, $merge);
+	return { title => 'Large: ' . with_commas($changes) . ' changes', contenders => \@all };
 }
 
 sub append ($db, $size) {
 	my $inserts = change_size($size, 500_000, 4);
 	my %option = (source => 'orders', append => 1);
-	my @all = (dbt('plain', %option), watermarked('append', %option), pasted(%option));
+	my ($plain, @models) = (dbt('plain', %option), watermarked('append', %option), pasted(%option));
+	my @all = ($plain, @models, floor($models[0], $inserts));
 	race_on_changes($db, $size, \@all, updates => 0, inserts => $inserts, rounds => $size->{rounds});
-	my ($plain, @models) = @all;
 	faster($_, 1.4, $plain) for @models;
 	return { title => 'Append: ' . with_commas($inserts) . ' rows', contenders => \@all };
 }
@@ -159,17 +169,15 @@ sub append ($db, $size) {
 sub overwrite ($db, $size) {
 	my $changes = change_size($size, 2000, 100);
 	my ($plain, $tuned, $model) = (dbt_overwrite('plain'), dbt_overwrite('tuned'), overwriting());
+	my @all = ($plain, $tuned, $model, floor($model, $changes));
 	race_on_changes(
-		$db, $size, [ $plain, $tuned, $model ],
+		$db, $size, \@all,
 		prepare => ['CREATE INDEX ON orders (created_at)'],
 		updates => $changes / 2,
 		inserts => $changes / 2,
 		rounds => $size->{rounds} * $SMALL_REPEATS);
 	faster($model, 2, $_) for $plain, $tuned;
-	return {
-		title => 'Overwrite 3 days: ' . with_commas($changes) . ' changes',
-		contenders => [ $plain, $tuned, $model ]
-	};
+	return { title => 'Overwrite 3 days: ' . with_commas($changes) . ' changes', contenders => \@all };
 }
 
 sub microbatch ($db, $size) {
@@ -177,7 +185,7 @@ sub microbatch ($db, $size) {
 	my @baselines = map { dbt_microbatch($_, $days) } qw(plain tuned);
 	my @models = (batched('microbatch', 'orders', $days), batched('microbatch with a key', 'orders', $days, 'id'));
 	my $empty = batched('microbatch, empty days', 'no_orders', $days);
-	my @all = (@baselines, @models, $empty);
+	my @all = (@baselines, @models, floor($models[0], $size->{rows}), $empty);
 
 	create_events($db, 'orders', $size->{rows}, $BACKFILL_DAYS);
 	create_events($db, 'no_orders', 0, $days);
@@ -196,7 +204,7 @@ sub workers ($db, $size) {
 	create_events($db, 'orders', $size->{rows}, $BACKFILL_DAYS);
 	build($db, $one, $two);
 	race($db, [ $one, $two ], rounds => $size->{rounds}, before_turn => ['CHECKPOINT']);
-	faster($two, 1.5, $one);
+	faster($two, 1.6, $one);
 
 	# It was sampled in the caller, which only waits.
 	delete $two->{memory};
@@ -276,7 +284,7 @@ sub builds ($db, $size) {
 	$db->query("CALL bench.create_source('orders', $size->{rows})");
 	build($db, @refreshes);
 	my %baseline = map { $_ => create_table_as('orders', $_) } map { $indexes_of->($_) } @refreshes;
-	my @all = (@baseline{ sort keys %baseline }, @first_builds, @refreshes);
+	my @all = (@baseline{ sort keys %baseline }, @first_builds, @refreshes, floor($refreshes[0], $size->{rows}));
 
 	# A build leaves much to write back, which must not slow the next one's fsync.
 	race($db, \@all, rounds => $size->{rounds}, before_turn => ['CHECKPOINT']);
