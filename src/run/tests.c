@@ -13,6 +13,7 @@
 #include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/typcache.h"
 
 #include "base/citus.h"
 #include "base/compare.h"
@@ -346,9 +347,18 @@ count_failure(TupleTableSlot *row, void *state)
 }
 
 static const char *
-tested_rows(const Testing *testing)
+tested_rows(const Testing *testing, const Check *check)
 {
-	return psprintf("%s AS %s", testing->written != NULL ? WRITTEN : testing->from, testing->alias);
+	const char *rows = testing->written != NULL ? WRITTEN : testing->from;
+
+	/* Values that are looked up in their order find the index's pages in the cache. */
+	if (testing->written != NULL && check->test->kind == TEST_RELATIONSHIPS &&
+		OidIsValid(lookup_type_cache(TupleDescAttr(testing->columns, check->column)->atttypid,
+									 TYPECACHE_LT_OPR)
+					   ->lt_opr))
+		rows = psprintf("(TABLE " WRITTEN " ORDER BY %s)",
+						sql_column(NULL, testing->columns, check->column));
+	return psprintf("%s AS %s", rows, testing->alias);
 }
 
 static void
@@ -394,7 +404,7 @@ run_check(const Testing *testing, Check *check)
 								  ? psprintf("DISTINCT ON (%s)",
 											 sql_column(NULL, testing->columns, check->column))
 								  : "",
-							  tested_rows(testing), check->fails),
+							  tested_rows(testing, check), check->fails),
 					 count_failure, check);
 	if (suspects != NULL)
 		spool_withdraw(suspects, SUSPECTS);
