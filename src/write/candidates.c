@@ -37,6 +37,7 @@ struct Candidates
 
 	/* With a key */
 	Tuplesortstate *sort;
+	bool has_spilled;
 	TupleTableSlot *following; /* empty at the end */
 	SortSupport key_order;
 	SortSupportData latest_order;
@@ -118,11 +119,12 @@ candidates_add(TupleTableSlot *row, void *state)
 static void
 look_ahead(Candidates *candidates)
 {
-	/* A copy, because the row before it must stay valid. */
+	/* The row before it must stay valid, and a sort that reads from disk reuses its memory. */
 	MemoryContext previous = MemoryContextSwitchTo(candidates->context);
 
 	CHECK_FOR_INTERRUPTS();
-	if (tuplesort_gettupleslot(candidates->sort, true, true, candidates->following, NULL))
+	if (tuplesort_gettupleslot(candidates->sort, true, candidates->has_spilled,
+							   candidates->following, NULL))
 		slot_getallattrs(candidates->following);
 	MemoryContextSwitchTo(previous);
 }
@@ -220,10 +222,14 @@ candidates_collect(const WriteJob *job, RowSource produce, void *source)
 	produce(source, true, sink.callback, sink.state);
 	if (candidates->sort != NULL)
 	{
+		TuplesortInstrumentation statistics;
+
 		add_listed_keys(candidates);
 		if (job->policy.overwrites)
 			begin_sizes(candidates);
 		tuplesort_performsort(candidates->sort);
+		tuplesort_get_stats(candidates->sort, &statistics);
+		candidates->has_spilled = statistics.spaceType != SORT_SPACE_TYPE_MEMORY;
 		look_ahead(candidates);
 	}
 	return candidates;

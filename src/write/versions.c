@@ -8,16 +8,21 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 
+#include "base/compare.h"
 #include "base/list.h"
 #include "base/text.h"
 #include "target/table.h"
 #include "write/duplicates.h"
 #include "write/key.h"
+#include "write/probe.h"
 #include "write/versions.h"
 #include "write/written.h"
 
@@ -66,13 +71,17 @@ is_in_scope(const WriteJob *job)
 					job->policy.condition != NULL ? job->policy.condition : "true");
 }
 
-/* A NULL that is only in the source finds no partner by "=" either, and rightly so. */
+/*
+ * A NULL that is on one side only finds no partner by "=" either, and rightly so.  But a deleted
+ * row's version must be found again to be ended.
+ */
 static char *
-same_key(const WriteJob *job)
+same_key(const WriteJob *job, bool has_null_key)
 {
 	const List *key = job->policy.key;
 	TupleDesc columns = job->layout->columns;
 	bool has_nulls =
+		(has_null_key || job->versions->follows_deletes) &&
 		sql_execute(psprintf("SELECT FROM %s AS " DEST_ALIAS " WHERE %s AND NOT (%s) LIMIT 1",
 							 sql_relation_name(job->target), is_in_scope(job),
 							 key_pattern_sql(columns, key, KEY_NO_NULLS, DEST_ALIAS))) > 0;
@@ -240,6 +249,67 @@ check_ends(const WriteJob *job, const char *keys_match, const char *now)
 					 report_late_end, job->policy.key);
 }
 
+/* Where all rows are read, most have not changed.  The join needs those only to find deletions. */
+static bool
+may_pass_over_unchanged(const WriteJob *job, Relation target)
+{
+	return job->policy.scope == SCOPE_KEYS && !job->versions->follows_deletes &&
+		   job->versions->marker == NULL && job->versions->open_end == NULL &&
+		   !job->is_partitioned && job->indexes.long_columns == NIL &&
+		   target_needs_sql(target, true) == NULL;
+}
+
+static bool
+is_unchanged(const WriteJob *job, Probe *probe, TupleTableSlot *row)
+{
+	const AttrNumber *attnums = job->layout->attnums;
+	TupleTableSlot *stored;
+
+	probe_seek(probe, row);
+	while ((stored = probe_next(probe)) != NULL)
+	{
+		bool is_same = stored->tts_isnull[attnums[job->versions->valid_to] - 1];
+
+		foreach_int(column, job->versions->compared)
+			is_same = is_same && compare_identical(row, column, stored, attnums[column] - 1);
+		if (is_same)
+			return true;
+	}
+	return false;
+}
+
+/* The candidates that may have changed.  Sets "has_null_key" if one of them has. */
+static Spool *
+spool_candidates(const WriteJob *job, Candidates *candidates, bool *has_null_key)
+{
+	Spool *rows = spool_begin(job->layout->columns);
+	Relation target = table_open(job->target, NoLock);
+	Snapshot snapshot = RegisterSnapshot(GetTransactionSnapshot());
+	Probe *probe = may_pass_over_unchanged(job, target) ? probe_begin(job, target, snapshot) : NULL;
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "incmodel row", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous = MemoryContextSwitchTo(context);
+	const Candidate *candidate;
+
+	while ((candidate = candidates_next(candidates)) != NULL)
+	{
+		if (probe == NULL || !is_unchanged(job, probe, candidate->row))
+		{
+			foreach_int(column, job->policy.key)
+				*has_null_key |= slot_attisnull(candidate->row, column + 1);
+			spool_put(rows, candidate->row);
+		}
+		MemoryContextReset(context);
+	}
+	MemoryContextSwitchTo(previous);
+	MemoryContextDelete(context);
+	if (probe != NULL)
+		probe_end(probe);
+	UnregisterSnapshot(snapshot);
+	table_close(target, NoLock);
+	return rows;
+}
+
 void
 versions_write(const WriteJob *job, Candidates *candidates, RowCounts *counts)
 {
@@ -250,33 +320,25 @@ versions_write(const WriteJob *job, Candidates *candidates, RowCounts *counts)
 						  quote_literal_cstr(sql_value_text(
 							  TIMESTAMPTZOID, TimestampTzGetDatum(GetCurrentTimestamp())))),
 				 TupleDescAttr(columns, versions->valid_from));
-	Spool *rows = spool_begin(columns);
-	const Candidate *candidate;
+	bool has_null_key = false;
+	Spool *rows = spool_candidates(job, candidates, &has_null_key);
 	const char *keys_match;
 	Spool *changes;
-	bool has_null_key = false;
-
-	while ((candidate = candidates_next(candidates)) != NULL)
-	{
-		foreach_int(column, job->policy.key)
-			has_null_key |= slot_attisnull(candidate->row, column + 1);
-		spool_put(rows, candidate->row);
-	}
 	if (job->policy.scope == SCOPE_EVERYTHING && !job->writes_difference)
 		counts->deleted +=
 			(int64) sql_execute(psprintf("DELETE FROM %s", sql_relation_name(job->target)));
 	if (versions->checks_stored)
 		duplicates_check_stored(job, sql_relation_name(job->target), versions_open(job));
 
-	keys_match = same_key(job);
+	keys_match = same_key(job, has_null_key);
 	spool_publish(rows, ROWS);
 	changes = find_changes(
 		job, with_earliest_start(job, differences_sql(job, keys_match), has_null_key), now);
 	spool_withdraw(rows, ROWS);
 
 	spool_publish(changes, CHANGES);
-	counts->unchanged +=
-		rows->count - (int64) sql_execute("SELECT FROM " CHANGES " WHERE incmodel_is_present");
+	counts->unchanged += candidates_kept(candidates) -
+						 (int64) sql_execute("SELECT FROM " CHANGES " WHERE incmodel_is_present");
 	if (changes->count > 0)
 	{
 		check_ends(job, keys_match, now);
