@@ -18,6 +18,8 @@ END $$;
 SELECT loaded(E'x\n' || replace(v, '|', E'\n')) FROM unnest(ARRAY[
     '1|-2', '1|3000000000', '1|2.5', '0.1234567890123456789', '12345678901234567890', '007|1', 'true|FALSE',
     '2024-02-29', '2023-02-29', '01/02/2024', '2024-01-01|2024-01-01T10:00:00', '2024-01-01 10:00:00+02',
+    '2024-01-01 10:00-1559|2024-01-01 10:00Z', '2024-01-01 10:00+16', '2024-01-01 10:00+02:60',
+    '1.50E+00|2e-05|3', '1.2345678901234567e+20', '1E5', '1e+999',
     '1|null||2', 'NaN']) v;
 SELECT loaded(E'zip,Price\n1,2.5', '{"column_types": {"zip": "varchar(5)", "price": "numeric(4,2)"}}');
 SELECT loaded(E'Id,Full Name\n1,a'), loaded(E'Id\n1', '{"quote_columns": false}');
@@ -42,6 +44,8 @@ CALL fails($$SELECT loaded(E'a,b\r\n1,"x\r\ny"\r\n2,3,4')$$);
 CALL fails($$SELECT loaded(E'a,b\n1,"x\n2,y\n')$$);
 CALL fails($$SELECT loaded(E'a,b\n1,"x\n2,"y"\n')$$);
 CALL fails($$SELECT loaded(E'a,a\n1,2')$$);
+CALL fails($$SELECT loaded(E'a,b,\n1,2,')$$);
+CALL fails($$SELECT loaded(E'# Prices\n# 2024\na,b\n1,2')$$);
 CALL fails($$SELECT loaded('')$$);
 CALL fails($$SELECT loaded(E'a\n1\nx', '{"column_types": {"a": "int"}}')$$);
 CALL fails($$SELECT loaded(E'a\n1', '{"delimiter": "||"}')$$);

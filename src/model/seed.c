@@ -27,6 +27,7 @@
 #include "model/seed.h"
 
 #define DIGITS "0123456789"
+#define MAX_EXPONENT 99
 
 /*
  * The types that a value can have, as bits.  The lowest that all of a column's values have is
@@ -56,6 +57,14 @@ is_null(const char *field)
 	return field == NULL || strcmp(field, "null") == 0 || strcmp(field, "NULL") == 0;
 }
 
+/* As programs write one, with its sign: 1E5 may well be a code. */
+static bool
+is_exponent(const char *text)
+{
+	return (text[0] == 'e' || text[0] == 'E') && (text[1] == '+' || text[1] == '-') &&
+		   strspn(text + 2, DIGITS) == 2 && text[4] == '\0';
+}
+
 static int
 types_of_number(const char *text)
 {
@@ -64,19 +73,20 @@ types_of_number(const char *text)
 	size_t fraction = digits[whole] == '.' ? strspn(digits + whole + 1, DIGITS) : 0;
 	const char *end = digits + whole + (fraction > 0 ? fraction + 1 : 0);
 	const char *significant = digits + strspn(digits, "0.");
+	bool has_exponent = is_exponent(end);
 	int types = FITS_NUMERIC;
 	int64 value;
 
-	if (whole + fraction == 0 || *end != '\0' || (whole > 1 && digits[0] == '0'))
+	if (whole + fraction == 0 || (*end != '\0' && !has_exponent) || (whole > 1 && digits[0] == '0'))
 		return 0;
 	while (fraction > 0 && end > significant && end[-1] == '0')
 		end--;
 	if (end - significant - (strchr(significant, '.') != NULL) <= DBL_DIG &&
-		fraction < DBL_MAX_10_EXP)
+		fraction + (has_exponent ? MAX_EXPONENT : 0) < DBL_MAX_10_EXP)
 		types |= FITS_FLOAT;
 	errno = 0;
 	value = strtoi64(text, NULL, 10);
-	if (fraction == 0 && errno == 0)
+	if (fraction == 0 && !has_exponent && errno == 0)
 		types |= FITS_BIGINT | (value >= PG_INT32_MIN && value <= PG_INT32_MAX ? FITS_INTEGER : 0);
 	return types;
 }
@@ -100,6 +110,20 @@ number_at(const char *text, int offset)
 	return (int) strtol(text + offset, NULL, 10);
 }
 
+static bool
+is_zone(const char *text)
+{
+	if (!skip(&text, "+99") && !skip(&text, "-99"))
+		return strcmp(text, "Z") == 0 || strcmp(text, " UTC") == 0;
+
+	/* The minutes may follow the hours without a colon. */
+	if ((text[-2] - '0') * 10 + (text[-1] - '0') > MAX_TZDISP_HOUR)
+		return false;
+	if ((skip(&text, ":99") || skip(&text, "99")) && number_at(text - 2, 0) >= MINS_PER_HOUR)
+		return false;
+	return *text == '\0';
+}
+
 /* Only ISO 8601 says which number is the month. */
 static int
 types_of_time(const char *text)
@@ -121,11 +145,7 @@ types_of_time(const char *text)
 		places++;
 	if (*rest == '\0')
 		return FITS_TIMESTAMP;
-	if (skip(&rest, "+99") || skip(&rest, "-99"))
-		(void) (skip(&rest, ":99") || skip(&rest, "99"));
-	else if (!skip(&rest, "Z") && !skip(&rest, " UTC"))
-		return 0;
-	return *rest == '\0' ? FITS_INSTANT : 0;
+	return is_zone(rest) ? FITS_INSTANT : 0;
 }
 
 static int
@@ -186,7 +206,9 @@ read_header(Survey *survey, char **fields, int count)
 						   : strlen(name) >= NAMEDATALEN ? "too long a name"
 														 : "the name of another"),
 					errhint("The first line must name each column once.%s",
-							name[0] == '\0' ? " Remove any title above it." : ""));
+							name[0] == '\0'
+								? " Remove any title above it, and any delimiter at its end."
+								: ""));
 		survey->names = lappend(survey->names, name);
 	}
 }
@@ -210,7 +232,8 @@ survey_record(char **fields, int count, void *state)
 	if (count > width)
 		ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
 				errmsg("a row has %d values, but the header has %d", count, width),
-				errhint("Put a value that has the delimiter in it in double quotes."));
+				errhint("Put a value that has the delimiter in it in double quotes.%s",
+						width == 1 ? " Remove any lines above the header." : ""));
 	survey->rows++;
 	previous = MemoryContextSwitchTo(survey->scratch);
 	for (int i = 0; i < count; i++)
