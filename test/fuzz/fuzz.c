@@ -1,6 +1,6 @@
 /*
  * fuzz.c
- *	  libFuzzer targets for templates and options.  They run in a backend, since both need one.
+ *	  The libFuzzer targets that need a backend.  Some are here, and the others in setup.sql.
  *
  * Any error is a fine answer to an input, except an internal one.  A cancel must be obeyed.
  */
@@ -8,6 +8,7 @@
 
 #include "access/xact.h"
 #include "catalog/pg_type.h"
+#include "executor/spi.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/array.h"
@@ -16,13 +17,18 @@
 #include "utils/resowner.h"
 #include "utils/timeout.h"
 
+#include "base/attempt.h"
+#include "base/text.h"
+#include "model/freshness.h"
 #include "model/json.h"
+#include "model/seed.h"
 #include "plan/resolve.h"
 #include "plan/strategy.h"
 #include "run/call.h"
 #include "run/tests.h"
 
 #define CANCEL_AFTER_MS 100
+#define CANCEL_SQL_AFTER_MS 1000
 #define ABORT_AFTER_MS 20000
 
 extern int LLVMFuzzerRunDriver(int *count, char ***arguments,
@@ -30,8 +36,13 @@ extern int LLVMFuzzerRunDriver(int *count, char ***arguments,
 
 PG_FUNCTION_INFO_V1(fuzz);
 
+static const char *target_name;
 static CallStep target;
 static TimeoutId hang_timeout;
+static const char *log_path;
+
+/* The places in the source that have raised an internal error. */
+static List *known_places;
 
 static Model *
 new_model(const char *query, TemplateValue *arguments)
@@ -83,6 +94,60 @@ try_options(Call *call, void *state)
 				  ->options;
 	tests_check_syntax(&options->declared);
 	(void) strategy_predicates(options);
+	(void) freshness_read(arguments);
+}
+
+static void
+execute(void *query)
+{
+	(void) SPI_execute(query, false, 0);
+}
+
+/* Each value must fit the type that its column was given. */
+static void
+try_seed(Call *call, void *text)
+{
+	const char *delimiter = strpbrk(text, ",;\t|");
+	SeedOptions options = {.delimiter = delimiter != NULL ? pnstrdup(delimiter, 1) : ",",
+						   .quotes_columns = strlen(text) % 2 == 0};
+	const ErrorData *error = attempt_unless_interrupted(execute, seed_select(text, &options));
+
+	if (error != NULL)
+		elog(ERROR, "an accepted seed could not be read: %s", error->message);
+}
+
+static void
+try_in_sql(Call *call, void *text)
+{
+	execute(psprintf("SELECT public.try_%s(%s)", target_name, quote_literal_cstr(text)));
+}
+
+/*
+ * As an error context callback, it also sees the errors that a deploy turns into findings.  It
+ * saves one input for each place, and the search goes on.
+ */
+static void
+note_internal_error(void *input)
+{
+	MemoryContext previous;
+	const ErrorData *error;
+	char *place;
+	FILE *file;
+
+	if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_INTERNAL_ERROR)
+		return;
+	previous = MemoryContextSwitchTo(TopMemoryContext);
+	error = CopyErrorData();
+	place = psprintf("%s-%d", error->filename, error->lineno);
+	if (!text_list_contains(known_places, place))
+	{
+		known_places = lappend(known_places, place);
+		fprintf(stderr, "internal error at %s: %s\n", place, error->message);
+		file = fopen(psprintf("%s-failing-%s", log_path, place), "w");
+		if (file == NULL || fputs(input, file) < 0 || fclose(file) != 0)
+			abort();
+	}
+	MemoryContextSwitchTo(previous);
 }
 
 static int
@@ -90,7 +155,7 @@ try_input(const uint8_t *data, size_t size)
 {
 	MemoryContext outer = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
-	const ErrorData *error;
+	ErrorContextCallback watcher = {error_context_stack, note_internal_error};
 	Call call;
 
 	/* No argument of type text could hold it. */
@@ -99,17 +164,15 @@ try_input(const uint8_t *data, size_t size)
 
 	/* Its memory goes with it. */
 	BeginInternalSubTransaction(NULL);
-	enable_timeout_after(STATEMENT_TIMEOUT, CANCEL_AFTER_MS);
+	watcher.arg = pnstrdup((const char *) data, size);
+	error_context_stack = &watcher;
+	enable_timeout_after(STATEMENT_TIMEOUT,
+						 target == try_in_sql ? CANCEL_SQL_AFTER_MS : CANCEL_AFTER_MS);
 	enable_timeout_after(hang_timeout, ABORT_AFTER_MS);
-	error = call_attempt(&call, "fuzzed", target, pnstrdup((const char *) data, size));
+	(void) call_attempt(&call, "fuzzed", target, watcher.arg);
 	disable_all_timeouts(false);
 	QueryCancelPending = false;
-
-	if (error != NULL && ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_INTERNAL_ERROR)
-	{
-		fprintf(stderr, "internal error: %s\n", error->message);
-		abort();
-	}
+	error_context_stack = watcher.previous;
 	RollbackAndReleaseCurrentSubTransaction();
 	MemoryContextSwitchTo(outer);
 	CurrentResourceOwner = owner;
@@ -143,10 +206,14 @@ fuzz(PG_FUNCTION_ARGS)
 	for (int i = 0; i < given_count; i++)
 		arguments[count++] = TextDatumGetCString(given[i]);
 
-	target =
-		strcmp(text_to_cstring(PG_GETARG_TEXT_PP(0)), "template") == 0 ? try_template : try_options;
+	target_name = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	target = text_equal(target_name, "template")  ? try_template
+			 : text_equal(target_name, "options") ? try_options
+			 : text_equal(target_name, "seed")	  ? try_seed
+												  : try_in_sql;
+	log_path = text_to_cstring(PG_GETARG_TEXT_PP(1));
 	hang_timeout = RegisterTimeout(USER_TIMEOUT, report_hang);
-	if (freopen(text_to_cstring(PG_GETARG_TEXT_PP(1)), "w", stderr) == NULL)
+	if (freopen(log_path, "w", stderr) == NULL)
 		elog(ERROR, "could not open the log: %m");
 	(void) setvbuf(stderr, NULL, _IONBF, 0);
 	PG_RETURN_INT32(LLVMFuzzerRunDriver(&count, &arguments, try_input));
