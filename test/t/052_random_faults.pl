@@ -169,7 +169,7 @@ sub try_fault
 	my $messages = $finish->();
 	my $is_stopped = $messages =~ $faults{$fault}{message};
 	my $is_hit = $is_stopped && ask(qq{
-		SELECT true FROM incmodel.models WHERE model = ANY (string_to_array('$work->{models}', ' '))
+		SELECT true FROM activity WHERE model = ANY (string_to_array('$work->{models}', ' '))
 		AND (last_success_at > '$start') IS NOT TRUE});
 
 	is($messages, '', "$name: no other error") if !$is_stopped;
@@ -188,7 +188,7 @@ for my $work (@works)
 	is($finish->(), '', "$work->{name} works when left alone");
 	$work->{seconds} = ask(qq{
 		SELECT extract(epoch FROM max(started_at + duration) - min(started_at))
-		FROM incmodel.runs WHERE started_at > '$start'});
+		FROM timings WHERE started_at > '$start'});
 }
 
 # The whole schedule is drawn first, so that a fault that comes too late does not change the others.

@@ -44,6 +44,7 @@ sub run_short
 	for my $work (@works)
 	{
 		my $kilobytes = 0;
+		my $subject = $work->{name} eq 'deploy' ? qr/ERROR:  53\d+/ : qr/model "\w+"/;
 
 		ask('VACUUM FULL ' . ($work->{models} =~ tr/ /,/r) . "; $work->{preparation}");
 		while (1)
@@ -54,7 +55,7 @@ sub run_short
 
 			is(ask('TABLE stray_files'), '', "$name leaves no files");
 			last if $messages !~ /^ERROR:|batches failed/m;
-			like($messages, qr/model "\w+": .*$cause(?s:.*)^HINT: .*(?:$remedy|incmodel\.(?:runs|batches) shows)/m,
+			like($messages, qr/$subject: .*$cause(?s:.*)^HINT: .*(?:$remedy|incmodel\.(?:runs|batches) shows)/m,
 				"$name says why it fails");
 
 			# A build and a microbatch run keep the steps that worked.
@@ -78,7 +79,7 @@ sub with_temporary_space
 	return messages_of($node, $call);
 }
 
-my %need_not_spill = map { $_ => 1 } 'append', 'new capture', 'swap', 'table', 'tracked';
+my %need_not_spill = map { $_ => 1 } 'append', 'deploy', 'new capture', 'swap', 'table', 'tracked';
 my @untroubled = run_short('temporary space', qr/exceeds "?temp_file_limit/, 'Raise temp_file_limit', \&with_temporary_space);
 is_deeply([ grep { !$need_not_spill{$_} } @untroubled ], [], 'every work that spills has run out of temporary space');
 

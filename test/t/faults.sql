@@ -63,6 +63,70 @@ CALL define('audit', 'SELECT * FROM {{ stream("accounts") }}', '{"strategy": "ap
             $$TABLE accounts UNION ALL SELECT id, branch, balance FROM audit WHERE _change_type = 'DELETE'$$,
             $$SELECT id, branch, balance FROM audit WHERE _change_type = 'INSERT'$$);
 
+\set snapshot '{"materialized": "snapshot", "unique_key": "id"}'
+CALL define('history', 'TABLE accounts',
+            jsonb :'snapshot' || '{"strategy": "check", "check_cols": "all", "hard_deletes": "invalidate"}',
+            held => 'SELECT id, branch, balance FROM history WHERE dbt_valid_to IS NULL');
+CALL define('tracked_history', 'TABLE accounts',
+            jsonb :'snapshot' || '{"strategy": "check", "check_cols": "all", "hard_deletes": "new_record", "track_changes": true}',
+            held => $$SELECT id, branch, balance FROM tracked_history WHERE dbt_valid_to IS NULL AND dbt_is_deleted = 'False'$$);
+
+CREATE TABLE codes AS SELECT id, label FROM orders;
+CREATE FUNCTION codes_csv(last_id int DEFAULT 3000) RETURNS text LANGUAGE sql AS $$
+    SELECT E'id,label\n' || string_agg(id || ',' || label, E'\n') FROM codes WHERE id <= last_id $$;
+CREATE PROCEDURE change_seed() LANGUAGE sql AS $$
+    UPDATE codes SET label = md5(label) WHERE id % 2 = 0;
+    SELECT incmodel_register_seed('seeded', codes_csv()) $$;
+CALL change_seed();
+INSERT INTO expectations VALUES ('seeded', 'TABLE seeded', 'TABLE codes');
+
+-- Every second row is too old.  The procedure lets those in, for the next run to remove.
+CREATE VIEW aged AS SELECT id, day - id % 2 * 1000 AS day, label, at FROM orders;
+CREATE FUNCTION retain(name text, retention text) RETURNS void LANGUAGE sql AS $$
+    SELECT incmodel_register(name, 'TABLE aged', config => jsonb_build_object('retention', retention) ||
+        '{"unique_key": "id", "watermark": "at", "event_time": "day"}' ||
+        CASE WHEN name LIKE '%parted' THEN jsonb '{"partition_by": {"field": "day", "granularity": "day"}}' ELSE '{}' END) $$;
+CREATE PROCEDURE restore_expired(name text) LANGUAGE plpgsql AS $$
+DECLARE
+    oldest date;
+BEGIN
+    PERFORM retain(name, '10 years');
+    CALL incmodel_full_refresh(name);
+    EXECUTE format('SELECT min(day) FROM %I', name) INTO oldest;
+    ASSERT oldest < current_date - 900;
+    PERFORM retain(name, '1 year');
+    CALL change_orders();
+END $$;
+INSERT INTO expectations
+SELECT name, 'TABLE ' || name, 'SELECT * FROM aged WHERE id % 2 = 0'
+FROM unnest('{expiring,expiring_parted}'::text[]) name, retain(name, '1 year');
+
+-- Each release changes a var, a macro, a seed and twenty models, and "deployed" shows them all.
+CREATE TABLE release AS SELECT 0 AS number, now() AS started_at, interval '0' AS duration;
+CREATE PROCEDURE deploy_release() LANGUAGE sql AS $$
+    SELECT incmodel_deploy(json_object_agg(path, content), 'shop') FROM release, LATERAL (
+        VALUES ('dbt_project.yml', json_build_object('name', 'shop', 'vars', json_build_object('release', number + 1))),
+               ('macros/m.sql', to_json(format('{%% macro release() %%}%s{%% endmacro %%}', number + 1))),
+               ('seeds/listed.csv', to_json(codes_csv(500) || E'\n0,' || number)),
+               ('models/deployed.sql', to_json(
+                   '{{ config(materialized="table") }} select {{ var("release") }} as number union select {{ release() }}
+                    {% for i in range(20) %} union select * from {{ ref("part" ~ i) }} {% endfor %}'::text))
+        UNION ALL
+        SELECT format('models/part%s.sql', i), to_json('{{ config(materialized="ephemeral") }} select ' || number + 1)
+        FROM generate_series(0, 19) i) files (path, content);
+    UPDATE release SET number = number + 1, started_at = now(), duration = clock_timestamp() - now();
+    SELECT pg_advisory_xact_lock_shared(1) $$;
+CALL deploy_release();
+INSERT INTO expectations VALUES ('deployed', 'TABLE deployed', 'SELECT number FROM release');
+ALTER DATABASE postgres SET search_path = public, shop;
+
+-- The work on "deployed" is its deploy, and that on any other model is its run.
+CREATE VIEW activity AS
+SELECT model, running_pid, last_success_at FROM incmodel.models WHERE model <> 'deployed' UNION ALL
+SELECT 'deployed', (SELECT max(pid) FROM pg_stat_activity WHERE query = 'CALL deploy_release()' AND state = 'active'), started_at
+FROM release;
+CREATE VIEW timings AS SELECT started_at, duration FROM incmodel.runs UNION ALL SELECT started_at, duration FROM release;
+
 -- Takes the capture off the source.
 CREATE PROCEDURE start_over(name text) LANGUAGE sql AS $$
     SELECT incmodel_drop(name, drop_table => true);
@@ -83,6 +147,11 @@ INSERT INTO works VALUES
     ('first build', 'merged_parted', 'DROP TABLE merged_parted'),
     ('sync_all_columns', 'synced', 'CALL change_orders(); ALTER TABLE synced ALTER amount TYPE int, ADD obsolete int'),
     ('backfill of a column', 'backfilled', 'ALTER TABLE backfilled DROP customer'),
+    ('snapshot', 'history', 'CALL change_accounts()'),
+    ('snapshot, tracked', 'tracked_history', 'CALL change_accounts()'),
+    ('seed', 'seeded', 'CALL change_seed()'),
+    ('retention', 'expiring', $$CALL restore_expired('expiring')$$),
+    ('retention, partitioned', 'expiring_parted', $$CALL restore_expired('expiring_parted')$$),
     ('tracked', 'tracked', 'CALL change_accounts()'),
     ('stages', 'starred', 'CALL change_accounts()'),
     ('mirror', 'mirror', 'CALL change_accounts()'),
@@ -93,6 +162,7 @@ INSERT INTO works VALUES
     ('swap, partitioned', 'batched_parted', 'CALL reopen_windows()', 'CALL incmodel_full_refresh(%L)'),
     ('refresh in place', 'replaced', 'CALL change_orders()', 'CALL incmodel_full_refresh(%L, concurrently => true)'),
     ('new capture', 'newly_tracked', $$CALL start_over('newly_tracked')$$, 'CALL incmodel_build(%L)'),
+    ('deploy', 'deployed', 'SELECT', 'CALL deploy_release()'),
     ('build of batches', 'batched', 'CALL reopen_windows()', 'CALL incmodel_build(%L)');
 INSERT INTO works
 SELECT name, 'merged batched_parted tracked downstream', 'CALL reopen_windows(); CALL change_accounts()',
@@ -105,7 +175,7 @@ DECLARE
     victim int;
 BEGIN
     WHILE EXISTS (SELECT FROM pg_stat_get_activity(client)) LOOP
-        SELECT running_pid INTO victim FROM incmodel.models
+        SELECT running_pid INTO victim FROM activity
         WHERE model = ANY (string_to_array(names, ' ')) AND running_pid IS NOT NULL
           AND (NOT at_gate OR pg_backend_pid() = ANY (pg_blocking_pids(running_pid)))
         ORDER BY running_pid LIMIT 1;
@@ -118,13 +188,15 @@ BEGIN
     RETURN victim;
 END $$;
 
--- All that a run would change, but for hidden state, which a crash empties. A wrong one shows in the next run.
+-- All that a run or a deploy would change, but for hidden state, which a crash empties. A wrong one shows in the next run.
 CREATE FUNCTION fingerprint(name text, OUT result text) LANGUAGE plpgsql AS $$
 BEGIN
     IF to_regclass(name) IS NOT NULL THEN
         EXECUTE format('SELECT sum(hashtext(to_json(t)::text)) FROM %I t', name) INTO result;
     END IF;
     SELECT concat_ws(' ', result, target::oid, pg_relation_filenode(target), p,
+                     (SELECT sum(hashtext(e::text)) FROM incmodel.deployed e),
+                     (SELECT sum(hashtext(query)) FROM incmodel.definition),
                      ARRAY(SELECT c FROM incmodel.consumer c WHERE c.model_id = d.model_id),
                      ARRAY(SELECT l FROM incmodel.batch_ledger l WHERE l.model_id = d.model_id ORDER BY 1))
     INTO STRICT result
