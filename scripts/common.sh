@@ -39,6 +39,17 @@ make_server_user_directory() {
 
 major_version() { "$PG_CONFIG" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
 
+# The names of the pg_regress tests and isolation specs, for TESTS.
+regress_and_specs() { basename -a "$checkout"/{sql/*.sql,test/specs/*.spec} | sed 's/\.[a-z]*$//' | xargs; }
+
+# cache_compilations DIRECTORY: later builds compile a file only if its text or its flags are new.
+# Each build is of a fresh copy, so neither its path nor the age of its files may count.
+cache_compilations() {
+	"$checkout/scripts/install-packages" cache
+	export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=${CCACHE_DIR:-$1} CCACHE_NOHASHDIR=1
+	export CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime
+}
+
 # Where the servers go that are no packages of the system's.
 postgres_directory() {
 	if ((EUID == 0)); then
