@@ -20,6 +20,8 @@ sql($node, qq{
 my $query = 'SELECT count(*), sum(v) FROM src';
 my $install = qq{SELECT incmodel_register('total', '$query', config => '{"track_changes": true}'), incmodel_run('total')};
 my $triggers = q{SELECT count(*) FROM pg_trigger WHERE tgname LIKE 'incmodel_capture%'};
+my $own_objects =
+  sql($node, q{SELECT count(*) FROM pg_depend WHERE refobjid = (SELECT oid FROM pg_extension WHERE extname = 'incmodel')});
 
 # The lock table has some slack, whose size varies, so the locks themselves are counted too.
 sub fits
@@ -28,6 +30,7 @@ sub fits
 	my ($locks) = sql($node, "BEGIN; $statement; SELECT 'locks ' || count(DISTINCT (locktype, relation, classid, objid))
 		FROM pg_locks WHERE pid = pg_backend_pid(); COMMIT") =~ /^locks (\d+)/m;
 
+	$locks -= $own_objects if $statement eq 'DROP EXTENSION incmodel';
 	return cmp_ok($locks, '<', $partitions + 250, "$name takes one lock for each partition");
 }
 
