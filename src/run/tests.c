@@ -13,6 +13,7 @@
 #include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/typcache.h"
 
 #include "base/citus.h"
 #include "base/compare.h"
@@ -346,9 +347,18 @@ count_failure(TupleTableSlot *row, void *state)
 }
 
 static const char *
-tested_rows(const Testing *testing)
+tested_rows(const Testing *testing, const Check *check)
 {
-	return psprintf("%s AS %s", testing->written != NULL ? WRITTEN : testing->from, testing->alias);
+	const char *rows = testing->written != NULL ? WRITTEN : testing->from;
+
+	/* Values that are looked up in their order find the index's pages in the cache. */
+	if (testing->written != NULL && check->test->kind == TEST_RELATIONSHIPS &&
+		OidIsValid(lookup_type_cache(TupleDescAttr(testing->columns, check->column)->atttypid,
+									 TYPECACHE_LT_OPR)
+					   ->lt_opr))
+		rows = psprintf("(TABLE " WRITTEN " ORDER BY %s)",
+						sql_column(NULL, testing->columns, check->column));
+	return psprintf("%s AS %s", rows, testing->alias);
 }
 
 static void
@@ -378,15 +388,14 @@ run_check(const Testing *testing, Check *check)
 	ErrorContextCallback callback = {error_context_stack, name_the_test, check};
 	bool counts_values =
 		check->test->kind == TEST_UNIQUE || check->test->kind == TEST_ACCEPTED_VALUES;
-	RoleSwitch previous = role_enter(GetUserId());
+	RoleSwitch previous;
 	Spool *suspects;
 
 	/* It looks up each written value, which must use the index even before the first ANALYZE. */
 	if (check->test->kind == TEST_UNIQUE && testing->written != NULL && check->suspects == NULL)
-	{
-		role_set("enable_seqscan", "off", ERROR);
-		role_set("jit", "off", ERROR);
-	}
+		previous = role_prefer_indexes();
+	else
+		previous = role_enter(GetUserId());
 
 	error_context_stack = &callback;
 	suspects = check->suspects != NULL ? publish_suspects(testing, check) : NULL;
@@ -395,7 +404,7 @@ run_check(const Testing *testing, Check *check)
 								  ? psprintf("DISTINCT ON (%s)",
 											 sql_column(NULL, testing->columns, check->column))
 								  : "",
-							  tested_rows(testing), check->fails),
+							  tested_rows(testing, check), check->fails),
 					 count_failure, check);
 	if (suspects != NULL)
 		spool_withdraw(suspects, SUSPECTS);
