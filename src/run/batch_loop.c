@@ -213,7 +213,9 @@ batch_loop_failure(const Run *run, const char *hint)
 	error->elevel = ERROR;
 	error->message = psprintf("%d of %d batches failed; %s", run->failed_count, run->batch_count,
 							  error->message);
-	error->hint = pstrdup(hint);
+	/* The server's hint names the setting to raise. */
+	if (error->sqlerrcode != ERRCODE_OUT_OF_MEMORY || error->hint == NULL)
+		error->hint = pstrdup(hint);
 	MemoryContextSwitchTo(previous);
 	return error;
 }

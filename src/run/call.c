@@ -81,6 +81,8 @@ general_hint(const ErrorData *error)
 				   "model, and create it again.";
 		case ERRCODE_DISK_FULL:
 			return "Nothing was changed. Free some disk space, and try again.";
+		case ERRCODE_OUT_OF_MEMORY:
+			return "Nothing was changed. If it is shared memory, raise max_locks_per_transaction: a run locks each partition and index that it uses.";
 		case ERRCODE_CONFIGURATION_LIMIT_EXCEEDED:
 			return "Nothing was changed. Raise temp_file_limit or work_mem, and try again.";
 		case ERRCODE_QUERY_CANCELED:

@@ -162,7 +162,7 @@ conclude_with_failures(Run *run, const Model *model)
 		ThrowErrorData(error);
 	}
 	if (!run->commits)
-		warnings_add(&run->warnings, error->message, RETRY_HINT);
+		warnings_add(&run->warnings, error->message, error->hint);
 	run->result.record.error = error->message;
 	error->message =
 		MemoryContextStrdup(run->context, call_name_model(model->name, error->message));

@@ -11,6 +11,7 @@
 
 #include "access/table.h"
 #include "catalog/pg_publication.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -136,10 +137,14 @@ settle_leaf(Oid table, bool is_new, const WantedIndexes *indexes, IdentityPolicy
 void
 identity_settle(Oid target, bool is_new, const WantedIndexes *indexes, IdentityPolicy policy)
 {
-	foreach_oid(leaf, partitions_leaves(target, AccessShareLock))
+	foreach_oid(leaf, partitions_leaves(target, NoLock))
 	{
-		const char *obstacle = settle_leaf(leaf, is_new, indexes, policy);
+		const char *obstacle;
 
+		if (!is_new && leaf != target && !partitions_may_be_published(leaf))
+			continue;
+		LockRelationOid(leaf, AccessShareLock);
+		obstacle = settle_leaf(leaf, is_new, indexes, policy);
 		if (obstacle != NULL)
 			ereport(
 				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

@@ -4,19 +4,25 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/table.h"
 #include "catalog/partition.h"
+#include "catalog/pg_am.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_publication.h"
 #include "commands/defrem.h"
 #include "miscadmin.h"
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
 #include "base/list.h"
 #include "base/sql.h"
@@ -49,10 +55,74 @@ partitions_foreign(Oid target)
 {
 	List *foreign = NIL;
 
-	foreach_oid(leaf, partitions_leaves(target, AccessShareLock))
+	foreach_oid(leaf, partitions_leaves(target, NoLock))
 		if (get_rel_relkind(leaf) == RELKIND_FOREIGN_TABLE)
 			foreign = lappend_oid(foreign, leaf);
 	return foreign;
+}
+
+/* It reads the catalog, since opening the leaf would need a lock. */
+static bool
+has_own_key(Relation indexes, Oid leaf)
+{
+	bool found = false;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_index_indrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(leaf));
+	scan = systable_beginscan(indexes, IndexIndrelidIndexId, true, NULL, 1, &key);
+	while (!found && (tuple = systable_getnext(scan)) != NULL)
+	{
+		Form_pg_index index = (Form_pg_index) GETSTRUCT(tuple);
+
+		found = (index->indisunique || index->indisexclusion) &&
+				!get_rel_relispartition(index->indexrelid);
+	}
+	systable_endscan(scan);
+	return found;
+}
+
+List *
+partitions_with_own_keys(Oid target)
+{
+	Relation indexes = table_open(IndexRelationId, AccessShareLock);
+	List *tables = list_make1_oid(target);
+
+	foreach_oid(member, find_all_inheritors(target, NoLock, NULL))
+		if (member != target && has_own_key(indexes, member))
+			tables = lappend_oid(tables, member);
+	table_close(indexes, AccessShareLock);
+	foreach_oid(table, tables)
+		LockRelationOid(table, RowExclusiveLock);
+	return tables;
+}
+
+bool
+partitions_is_plain(Oid leaf)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(leaf));
+	Form_pg_class form = HeapTupleIsValid(tuple) ? (Form_pg_class) GETSTRUCT(tuple) : NULL;
+	bool is_plain = form != NULL && !form->relhastriggers && form->relam == HEAP_TABLE_AM_OID;
+
+	for (AttrNumber number = 1; is_plain && number <= form->relnatts; number++)
+	{
+		HeapTuple column = SearchSysCacheCopyAttNum(leaf, number);
+
+		is_plain = column == NULL || ((Form_pg_attribute) GETSTRUCT(column))->attgenerated == '\0';
+	}
+	return is_plain;
+}
+
+bool
+partitions_may_be_published(Oid leaf)
+{
+	foreach_oid(table, lcons_oid(leaf, get_partition_ancestors(leaf)))
+		if (GetRelationPublications(table) != NIL ||
+			GetSchemaPublications(get_rel_namespace(table)) != NIL)
+			return true;
+	return GetAllTablesPublications() != NIL;
 }
 
 AttrNumber

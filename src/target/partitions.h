@@ -12,11 +12,21 @@
 /* Is the target partitioned, however few partitions it has? */
 extern bool partitions_divide(Oid target);
 
-/* The tables that hold the rows: the target's leaf partitions, or itself.  Locks them. */
+/* The tables that hold the rows: the target's leaf partitions, or itself.  NoLock is allowed. */
 extern List *partitions_leaves(Oid target, LOCKMODE mode);
 
 /* Those of them that are foreign tables. */
 extern List *partitions_foreign(Oid target);
+
+/*
+ * The target, and those of its leaves that have a unique or exclusion index which is not part of
+ * one of the target's.  Locks only those.
+ */
+extern List *partitions_with_own_keys(Oid target);
+
+/* Two things that the catalog tells of a leaf that is not locked. */
+extern bool partitions_is_plain(Oid leaf); /* a heap without triggers or generated columns */
+extern bool partitions_may_be_published(Oid leaf);
 
 /* The attribute number that the target is partitioned by ranges of; or InvalidAttrNumber. */
 extern AttrNumber partitions_range_column(Oid target);

@@ -113,10 +113,12 @@ count_rows(Oid target, int64 limit)
 {
 	int64 count = 0;
 
-	foreach_oid(oid, partitions_leaves(target, AccessShareLock))
+	foreach_oid(oid, partitions_leaves(target, NoLock))
 	{
-		Relation leaf = table_open(oid, NoLock);
+		Relation leaf = try_table_open(oid, AccessShareLock);
 
+		if (leaf == NULL)
+			continue;
 		if (leaf->rd_rel->relkind == RELKIND_RELATION)
 			count += scan(leaf, limit - count, NULL, NULL);
 		table_close(leaf, NoLock);
@@ -178,22 +180,32 @@ has_triggers(Relation table, bool feeds_captures)
 	return false;
 }
 
+const char *
+target_leaf_needs_sql(Relation leaf, bool feeds_captures)
+{
+	if (has_triggers(leaf, feeds_captures))
+		return "the target has triggers or foreign keys";
+	if (leaf->rd_att->constr != NULL && leaf->rd_att->constr->has_generated_stored)
+		return "the target has generated columns";
+	return leaf->rd_rel->relam != HEAP_TABLE_AM_OID ? "the target is not a heap table" : NULL;
+}
+
 static const char *
 storage_needs_sql(Relation target, bool feeds_captures)
 {
 	const char *reason = NULL;
 
-	foreach_oid(oid, partitions_leaves(RelationGetRelid(target), RowExclusiveLock))
+	foreach_oid(oid, partitions_leaves(RelationGetRelid(target), NoLock))
 	{
-		Relation leaf = table_open(oid, NoLock);
+		/* The lock is given back, since the run may never touch this one. */
+		Relation leaf = reason == NULL && !partitions_is_plain(oid)
+							? try_table_open(oid, AccessShareLock)
+							: NULL;
 
-		if (has_triggers(leaf, feeds_captures))
-			reason = "the target has triggers or foreign keys";
-		else if (leaf->rd_att->constr != NULL && leaf->rd_att->constr->has_generated_stored)
-			reason = "the target has generated columns";
-		else if (leaf->rd_rel->relam != HEAP_TABLE_AM_OID)
-			reason = "the target is not a heap table";
-		table_close(leaf, NoLock);
+		if (leaf == NULL)
+			continue;
+		reason = target_leaf_needs_sql(leaf, feeds_captures);
+		table_close(leaf, AccessShareLock);
 	}
 	return reason;
 }

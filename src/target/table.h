@@ -38,6 +38,7 @@ extern char *target_row_sql(const char *alias, TupleDesc table);
  * a capture's triggers itself.
  */
 extern const char *target_needs_sql(Relation target, bool feeds_captures);
+extern const char *target_leaf_needs_sql(Relation leaf, bool feeds_captures);
 
 /* Why new storage must not be swapped in, or NULL if it may. */
 extern const char *target_forbids_swap(Relation target);

@@ -45,7 +45,7 @@ typedef struct KeyRows
 static KeyRows
 rows_of_key(DirectWriter *writer, const Candidate *candidate)
 {
-	return (KeyRows){leaves_all(writer->leaves), candidate->row};
+	return (KeyRows){leaves_for_key(writer->leaves, candidate), candidate->row};
 }
 
 static TupleTableSlot *

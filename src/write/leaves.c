@@ -1,17 +1,23 @@
 /*
  * leaves.c
  *	  The tables that the direct writer writes to: the target itself, or its partitions.
+ *
+ * A partition is locked only once it is used, so a small run needs few locks however many there
+ * are.
  */
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/pg_inherits.h"
 #include "executor/execPartition.h"
 #include "executor/executor.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "base/list.h"
 #include "target/partitions.h"
+#include "target/table.h"
 #include "write/leaves.h"
 
 struct Leaves
@@ -28,6 +34,7 @@ struct Leaves
 	ModifyTableState *routing_state;
 	PartitionTupleRouting *routing;
 	TupleTableSlot *root_row;
+	bool key_tells_leaf;
 };
 
 /* The executor's routing expects to be part of an INSERT; logical replication fakes it alike. */
@@ -49,11 +56,24 @@ begin_routing(Leaves *leaves)
 		ExecInitExtraTupleSlot(estate, RelationGetDescr(leaves->root), &TTSOpsVirtual);
 }
 
+/* Rows with equal keys are in one partition if the only column that divides them is in the key. */
+static bool
+key_tells_leaf(const Leaves *leaves)
+{
+	const WriteJob *job = leaves->job;
+	AttrNumber column = partitions_range_column(job->target);
+
+	return list_member_int(layout_attnums(job->layout, job->policy.key), column) &&
+		   !type_is_collatable(get_atttype(job->target, column)) &&
+		   list_length(find_all_inheritors(job->target, NoLock, NULL)) ==
+			   list_length(leaves->all) + 1;
+}
+
 Leaves *
 leaves_open(const WriteJob *job, RowCounts *counts)
 {
 	Leaves *leaves = palloc0(sizeof(Leaves));
-	List *oids = partitions_leaves(job->target, RowExclusiveLock);
+	List *oids = partitions_leaves(job->target, NoLock);
 
 	leaves->job = job;
 	leaves->counts = counts;
@@ -66,10 +86,14 @@ leaves_open(const WriteJob *job, RowCounts *counts)
 
 		leaf->leaves = leaves;
 		leaf->oid = oid;
+		leaf->alone = list_make1(leaf);
 		leaves->all = lappend(leaves->all, leaf);
 	}
 	if (partitions_divide(job->target))
+	{
 		begin_routing(leaves);
+		leaves->key_tells_leaf = key_tells_leaf(leaves);
+	}
 	return leaves;
 }
 
@@ -125,6 +149,15 @@ leaves_route(Leaves *leaves, TupleTableSlot *row)
 	return leaves_find(leaves, RelationGetRelid(partition->ri_RelationDesc));
 }
 
+/* A key that is to be removed need not have a partition to be routed to. */
+List *
+leaves_for_key(Leaves *leaves, const Candidate *candidate)
+{
+	return leaves->key_tells_leaf && !candidate->removes_key
+			   ? leaves_route(leaves, candidate->row)->alone
+			   : leaves->all;
+}
+
 static void
 open_leaf(Leaf *leaf)
 {
@@ -132,10 +165,17 @@ open_leaf(Leaf *leaf)
 
 	if (leaf->table != NULL)
 		return;
-	leaf->table = table_open(leaf->oid, NoLock);
+	leaf->table = try_table_open(leaf->oid, RowExclusiveLock);
+	if (leaf->table == NULL)
+		heap_report_concurrent_change();
 	leaf->job = *job;
 	if (leaf->oid == job->target)
 		return;
+
+	/* It was not locked when the writer was chosen, and may have got a trigger since. */
+	if (!job->target_is_new && !job->has_new_partitions_only &&
+		target_leaf_needs_sql(leaf->table, true) != NULL)
+		heap_report_concurrent_change();
 
 	/* A partition may number its columns differently. */
 	leaf->job.layout = layout_match(job->layout->columns, RelationGetDescr(leaf->table));

@@ -5,6 +5,7 @@
 #ifndef INCMODEL_WRITE_LEAVES_H
 #define INCMODEL_WRITE_LEAVES_H
 
+#include "write/candidates.h"
 #include "write/heap.h"
 #include "write/probe.h"
 
@@ -15,7 +16,9 @@ typedef struct Leaf
 	Leaves *leaves;
 	Oid oid;
 
-	/* Set up on first use */
+	List *alone; /* a list of only this one */
+
+	/* Set up, and locked, on first use */
 	Relation table;
 	WriteJob job; /* in this table's attribute numbers */
 	HeapWriter *heap;
@@ -31,6 +34,9 @@ extern Leaf *leaves_find(Leaves *leaves, Oid oid);
 
 /* Where a candidate belongs.  Raises if no partition takes it. */
 extern Leaf *leaves_route(Leaves *leaves, TupleTableSlot *row);
+
+/* A list of the Leaf that may hold a row with the candidate's key. */
+extern List *leaves_for_key(Leaves *leaves, const Candidate *candidate);
 
 extern HeapWriter *leaf_heap(Leaf *leaf);
 extern Probe *leaf_probe(Leaf *leaf);

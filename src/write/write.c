@@ -52,7 +52,7 @@ struct Staged
 static bool
 has_constraint_across_keys(const WriteJob *job)
 {
-	foreach_oid(leaf, partitions_leaves(job->target, NoLock))
+	foreach_oid(leaf, partitions_with_own_keys(job->target))
 	{
 		TupleDesc columns = sql_table_columns(leaf);
 		List *key = NIL;
@@ -125,7 +125,7 @@ direct_write_obstacle(const WriteJob *job, Relation target)
 	if (job->is_partitioned && keeps_stored_values(job))
 		return "the merge keeps some of a partitioned row's values";
 	if (job->policy.key != NIL &&
-		list_length(partitions_leaves(job->target, RowExclusiveLock)) > MAX_PROBED_PARTITIONS)
+		list_length(partitions_leaves(job->target, NoLock)) > MAX_PROBED_PARTITIONS)
 		return "the key would have to be looked for in too many partitions";
 	if (job->policy.scope == SCOPE_KEYS && has_constraint_across_keys(job))
 		return "the target has a unique or exclusion constraint besides its key";
