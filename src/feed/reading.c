@@ -139,24 +139,12 @@ count_row(TupleTableSlot *row, void *state)
 	next->callback(row, next->state);
 }
 
-/* An expired row that takes a stored one's place must be written, and then goes with the others. */
-static bool
-may_skip_expired(const Reading *reading)
-{
-	const WritePolicy *policy = &reading->job->policy;
-
-	return reading->plan->request->batch != NULL ||
-		   (policy->scope != SCOPE_KEYS && !policy->overwrites);
-}
-
 void
 reading_rows(void *source, bool parallel, RowCallback sink, void *sink_state)
 {
 	Reading *reading = source;
-	RowSink next = {sink, sink_state};
+	RowSink next = retention_filter(reading->plan, reading->job, (RowSink){sink, sink_state});
 
-	if (may_skip_expired(reading))
-		next = retention_filter(reading->plan, next);
 	reading->plan->feed_routine->read(reading, parallel, count_row, &next);
 }
 

@@ -10,87 +10,67 @@
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
 #include "utils/builtins.h"
-#include "utils/date.h"
-#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
-#include "utils/timestamp.h"
 
 #include "base/list.h"
-#include "catalog/pg_type.h"
 #include "feed/retention.h"
 #include "model/columns.h"
 #include "target/partitions.h"
 #include "target/table.h"
 
-int
-retention_column(const RunPlan *plan)
-{
-	const ModelOptions *options = plan->options;
-	const char *name = options->event_time != NULL ? options->event_time : options->partition_field;
-	int column;
-	Oid type;
-
-	if (options->retention == NULL)
-		return NO_COLUMN;
-	column = columns_resolve(plan->select->columns, name, "retention");
-	type = getBaseType(TupleDescAttr(plan->select->columns, column)->atttypid);
-	if (type != DATEOID && type != TIMESTAMPOID && type != TIMESTAMPTZOID)
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("option retention needs a time, but column \"%s\" has type %s", name,
-					   format_type_be(type)),
-				errhint("Cast it to a date or a timestamp in the query."));
-	return column;
-}
-
-static Form_pg_attribute
-time_column(const RunPlan *plan)
-{
-	return TupleDescAttr(plan->select->columns, retention_column(plan));
-}
-
-/* The earliest time that stays, in the column's type.  A day stays for as long as a part of it
- * would. */
+/* A day stays for as long as a part of it would. */
 static Datum
-cutoff(const RunPlan *plan)
+cutoff(const RunPlan *plan, Oid type)
 {
-	Oid type = getBaseType(time_column(plan)->atttypid);
 	Datum instant = DirectFunctionCall2(
 		timestamptz_mi_interval, TimestampTzGetDatum(plan->renderer->request.invocation.started_at),
 		DirectFunctionCall3(interval_in, CStringGetDatum(plan->options->retention),
 							ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
 
-	return type == TIMESTAMPTZOID
-			   ? instant
-			   : DirectFunctionCall1(type == DATEOID ? timestamptz_date : timestamptz_timestamp,
-									 instant);
+	if (type == TIMESTAMPTZOID)
+		return instant;
+	return DirectFunctionCall1(type == DATEOID ? timestamptz_date : timestamptz_timestamp, instant);
 }
 
-static int64
-as_number(Oid type, Datum time)
+const Expiry *
+retention_expiry(const RunPlan *plan, TupleDesc columns)
 {
-	return type == DATEOID ? DatumGetDateADT(time) : DatumGetTimestamp(time);
+	const ModelOptions *options = plan->options;
+	const char *name = options->event_time != NULL ? options->event_time : options->partition_field;
+	Expiry *expiry;
+
+	if (options->retention == NULL)
+		return NULL;
+	expiry = palloc(sizeof(Expiry));
+	expiry->column = columns_resolve(columns, name, "retention");
+	expiry->type = getBaseType(TupleDescAttr(columns, expiry->column)->atttypid);
+	if (expiry->type != DATEOID && expiry->type != TIMESTAMPOID && expiry->type != TIMESTAMPTZOID)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("option retention needs a time, but column \"%s\" has type %s", name,
+					   format_type_be(expiry->type)),
+				errhint("Cast it to a date or a timestamp in the query."));
+	expiry->cutoff = cutoff(plan, expiry->type);
+	return expiry;
 }
 
 const char *
 retention_condition(const RunPlan *plan)
 {
-	Oid type;
+	const Expiry *expiry = plan->job.policy.expiry;
 
-	if (retention_column(plan) == NO_COLUMN)
+	if (expiry == NULL)
 		return "false";
-	type = getBaseType(time_column(plan)->atttypid);
 	return psprintf("%s OPERATOR(pg_catalog.<) %s::%s",
-					quote_identifier(NameStr(time_column(plan)->attname)),
-					quote_literal_cstr(sql_value_text(type, cutoff(plan))), format_type_be(type));
+					sql_column(NULL, plan->job.layout->columns, expiry->column),
+					quote_literal_cstr(sql_value_text(expiry->type, expiry->cutoff)),
+					format_type_be(expiry->type));
 }
 
 typedef struct Filter
 {
-	int column;
-	Oid type;
-	int64 cutoff;
+	Expiry expiry;
 	RowSink next;
 } Filter;
 
@@ -98,39 +78,62 @@ static void
 filter_row(TupleTableSlot *row, void *state)
 {
 	const Filter *filter = state;
-	bool isnull;
-	Datum time = slot_getattr(row, filter->column + 1, &isnull);
 
-	if (isnull || as_number(filter->type, time) >= filter->cutoff)
+	if (!expiry_has_passed(&filter->expiry, row))
 		filter->next.callback(row, filter->next.state);
 }
 
-RowSink
-retention_filter(const RunPlan *plan, RowSink sink)
+/* The writer must see an expired row that may take the place of a live one. */
+static bool
+may_displace_live_row(const RunPlan *plan, const WritePolicy *policy)
 {
-	Filter *filter;
-	Oid type;
+	if (list_member_int(policy->key, policy->expiry->column))
+		return false;
+	return (policy->key_is_unique && policy->latest_by != NO_COLUMN) ||
+		   (plan->request->batch == NULL && (policy->scope == SCOPE_KEYS || policy->overwrites));
+}
 
-	if (retention_column(plan) == NO_COLUMN)
+/* An overwrite must still learn of the window in which the cutoff lies, to replace its live rows.
+ */
+static Datum
+start_of_window(const Expiry *expiry, Calendar calendar)
+{
+	Datum start = TimestampGetDatum(
+		calendar_window(calendar, calendar_point(calendar, expiry->cutoff)).start);
+
+	return expiry->type == DATEOID ? DirectFunctionCall1(timestamp_date, start) : start;
+}
+
+RowSink
+retention_filter(const RunPlan *plan, const WriteJob *job, RowSink sink)
+{
+	const WritePolicy *policy = &job->policy;
+	Filter *filter;
+
+	if (policy->expiry == NULL)
 		return sink;
-	type = getBaseType(time_column(plan)->atttypid);
 	filter = palloc(sizeof(Filter));
-	*filter = (Filter){retention_column(plan), type, as_number(type, cutoff(plan)), sink};
+	*filter = (Filter){*retention_expiry(plan, plan->select->columns), sink};
+	if (policy->overwrites && policy->scope == SCOPE_WINDOWS &&
+		policy->window_column == policy->expiry->column &&
+		filter->expiry.type == policy->expiry->type)
+		filter->expiry.cutoff = start_of_window(&filter->expiry, policy->windows->calendar);
+	else if (may_displace_live_row(plan, policy))
+		return sink;
 	return (RowSink){filter_row, filter};
 }
 
 /* Those that end at the cutoff or before it. */
 static List *
-expired_partitions(const RunPlan *plan, Oid target)
+expired_partitions(const WriteJob *job, Oid target)
 {
-	AttrNumber number = get_attnum(target, NameStr(time_column(plan)->attname));
-	Oid type = time_column(plan)->atttypid;
+	const Expiry *expiry = job->policy.expiry;
+	AttrNumber number = partitions_range_column(target);
 	List *expired = NIL;
 	PartitionDesc partitions;
 	Relation table;
 
-	if (!partitions_divide(target) || partitions_range_column(target) != number ||
-		get_atttype(target, number) != type || getBaseType(type) != type)
+	if (number != job->layout->attnums[expiry->column])
 		return NIL;
 	table = table_open(target, NoLock);
 	partitions = RelationGetPartitionDesc(table, true);
@@ -139,7 +142,7 @@ expired_partitions(const RunPlan *plan, Oid target)
 		PartitionBoundInfo bounds = partitions->boundinfo;
 
 		if (bounds->indexes[i] >= 0 && bounds->kind[i][0] == PARTITION_RANGE_DATUM_VALUE &&
-			as_number(type, bounds->datums[i][0]) <= as_number(type, cutoff(plan)))
+			expiry_compare(expiry, bounds->datums[i][0]) <= 0)
 			expired = lappend_oid(expired, partitions->oids[bounds->indexes[i]]);
 	}
 	table_close(table, NoLock);
@@ -149,20 +152,20 @@ expired_partitions(const RunPlan *plan, Oid target)
 int64
 retention_expire(const RunPlan *plan, Oid target)
 {
-	List *partitions = plan->options->retention != NULL ? expired_partitions(plan, target) : NIL;
+	List *partitions;
 	int64 count = 0;
 
-	if (plan->options->retention == NULL)
+	if (plan->job.policy.expiry == NULL)
 		return 0;
 
-	/* A subscriber, a trigger or a consumer must see the rows go.  Their partitions can then go
-	 * once they are empty. */
+	/* A subscriber, a trigger or a consumer must see each row go, so then the partitions stay. */
+	partitions = expired_partitions(&plan->job, target);
 	if (partitions != NIL && !target_may_replace_partitions(target))
 		partitions = NIL;
 	foreach_oid(partition, partitions)
 	{
 		count += target_count_rows(partition);
-		sql_execute(psprintf("DROP TABLE %s", sql_relation_name(partition)));
+		target_drop(partition);
 	}
 	return count +
 		   (int64) sql_execute(psprintf("DELETE FROM %s WHERE %s", sql_relation_name(target),

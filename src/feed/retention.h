@@ -5,21 +5,19 @@
 #ifndef INCMODEL_FEED_RETENTION_H
 #define INCMODEL_FEED_RETENTION_H
 
-#include "write/cast.h"
 #include "plan/plan.h"
+#include "write/cast.h"
 
-/* The index of the query's column that says how old a row is, or NO_COLUMN without the option.
- * Raises if there is none. */
-extern int retention_column(const RunPlan *plan);
+/* For rows with those columns; NULL without the option.  Raises if they have no such time. */
+extern const Expiry *retention_expiry(const RunPlan *plan, TupleDesc columns);
 
 /* SQL for a row of the target that has expired, which is NULL if its time is; or "false". */
 extern const char *retention_condition(const RunPlan *plan);
 
-/* The sink, with the query's rows that have expired left out. */
-extern RowSink retention_filter(const RunPlan *plan, RowSink sink);
+/* The sink, without those of the query's rows that have expired and cannot matter to the job. */
+extern RowSink retention_filter(const RunPlan *plan, const WriteJob *job, RowSink sink);
 
-/* Deletes those of the target, by whole partitions where it can, and returns how many there were.
- */
+/* Deletes the target's expired rows, by whole partitions where it can.  Returns their number. */
 extern int64 retention_expire(const RunPlan *plan, Oid target);
 
 #endif

@@ -222,6 +222,7 @@ job_plan_candidates(RunPlan *plan)
 		.layout = layout_match(plan->select->columns, plan->table),
 		.policy = {.latest_by = NO_COLUMN, .reread_by = NO_COLUMN},
 	};
+	plan->job.policy.expiry = retention_expiry(plan, plan->job.layout->columns);
 	if (options_use_key(plan->options))
 		plan_key(plan);
 }
@@ -276,10 +277,10 @@ job_plan(RunPlan *plan, Feed *feed)
 
 	plan_policy(plan, feed);
 	want_indexes_for_tests(plan);
-	if (retention_column(plan) != NO_COLUMN && plan->options->partition_field == NULL &&
+	if (job->policy.expiry != NULL && plan->options->partition_field == NULL &&
 		plan->options->materialized == MATERIALIZED_INCREMENTAL)
-		job->indexes.ranges = list_append_unique_int(job->indexes.ranges,
-													 job->layout->attnums[retention_column(plan)]);
+		job->indexes.ranges = list_append_unique_int(
+			job->indexes.ranges, job->layout->attnums[job->policy.expiry->column]);
 	long_values_plan(job->target, plan->table, plan->request->concessions.long_values,
 					 &job->indexes);
 	job->checks_stored_keys = plan->mode == RUN_INCREMENTAL && plan->keeps_keys_unique &&

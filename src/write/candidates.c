@@ -103,7 +103,8 @@ candidates_add(TupleTableSlot *row, void *state)
 	Candidates *candidates = state;
 	const WriteJob *job = candidates->job;
 
-	if (job->needed_partitions != NULL)
+	if (job->needed_partitions != NULL &&
+		!(job->policy.key_is_unique && expiry_has_passed(job->policy.expiry, row)))
 		(void) window_of(job->needed_partitions, row, job->partition_by);
 	if (job->policy.overwrites && job->policy.scope == SCOPE_WINDOWS)
 		window_of(job->policy.windows, row, job->policy.window_column)->rows++;
@@ -307,6 +308,8 @@ next_sorted(Candidates *candidates)
 	}
 	MemoryContextSwitchTo(previous);
 
+	if (current->starts_key && current->ends_key && !candidates->policy->overwrites)
+		current->removes_key |= expiry_has_passed(candidates->policy->expiry, current->row);
 	candidates->kept += !current->removes_key;
 	if (candidates->sizes.rows != NULL)
 		note_size(candidates);

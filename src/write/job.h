@@ -5,6 +5,7 @@
 #ifndef INCMODEL_WRITE_JOB_H
 #define INCMODEL_WRITE_JOB_H
 
+#include "base/expiry.h"
 #include "base/spool.h"
 #include "base/warnings.h"
 #include "base/window_set.h"
@@ -35,7 +36,8 @@ typedef struct WritePolicy
 	List *key;
 	bool key_is_unique;
 	int latest_by;
-	bool has_removals; /* a boolean after the last column says "remove this key" */
+	bool has_removals;	  /* a boolean after the last column says "remove this key" */
+	const Expiry *expiry; /* or NULL; a key whose only row has expired is removed too */
 
 	/* Against the target */
 	WriteScope scope;
