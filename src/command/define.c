@@ -8,14 +8,17 @@
 #include "catalog/catalog.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "base/attempt.h"
 #include "base/compat.h"
+#include "base/patience.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "build/outline.h"
@@ -299,12 +302,52 @@ typedef struct Removal
 	bool drop_table;
 	bool if_exists;
 	bool keeps_deployment;
+	int32 model_id;
 } Removal;
+
+/*
+ * The model and then its target, in the strongest mode that the drop needs, and before it changes
+ * the catalog.  Holding a weaker lock or a row while waiting would deadlock with a session that
+ * reads the target and then wants one of them.
+ */
+static void
+lock_for_drop(void *state)
+{
+	const Removal *removal = state;
+	const Model *model;
+
+	(void) catalog_lock_model(removal->model_id, AccessExclusiveLock, true);
+	model = catalog_load_model(removal->model_id);
+	if (model == NULL || !OidIsValid(model->target) || !(removal->drop_table || model->is_consumer))
+		return;
+	access_check(model, ACCESS_DEFINE);
+	LockRelationOid(model->target, AccessExclusiveLock);
+	(void) find_all_inheritors(model->target, AccessExclusiveLock, NULL);
+}
+
+/* Such a build waits for the snapshot of this statement, which cannot be given up. */
+static void
+hint_at_index_build(void *unused)
+{
+	if (geterrcode() == ERRCODE_T_R_DEADLOCK_DETECTED)
+		errhint(
+			"Nothing was changed. If an index of the target is being built concurrently, try again once that has ended.");
+}
+
+static void
+wait_for_drop(Removal *removal)
+{
+	ErrorContextCallback callback = {error_context_stack, hint_at_index_build};
+
+	error_context_stack = &callback;
+	patience_run(lock_for_drop, removal);
+	error_context_stack = callback.previous;
+}
 
 static void
 drop_step(Call *call, void *state)
 {
-	const Removal *removal = state;
+	Removal *removal = state;
 	Model *model;
 	Oid former_owner;
 
@@ -312,7 +355,11 @@ drop_step(Call *call, void *state)
 	model = call_find_model(call, ACCESS_DEFINE, removal->if_exists);
 	former_owner = model != NULL ? model->owner : InvalidOid;
 	if (model != NULL)
+	{
+		removal->model_id = model->id;
+		wait_for_drop(removal);
 		model = call_open_model(call, model, ACCESS_DEFINE, LOCKING_WAIT, removal->if_exists);
+	}
 	if (model == NULL)
 	{
 		ereport(NOTICE, errmsg("model %s does not exist, skipping", call_quote_name(call->name)));
