@@ -21,6 +21,7 @@
 #include "model/json.h"
 #include "model/layers.h"
 #include "model/option_values.h"
+#include "query/logic.h"
 #include "query/select.h"
 
 List *
@@ -243,6 +244,29 @@ render_first_build(void *renderer)
 	(void) select_check_syntax(render_select(renderer, false, "NULL"));
 }
 
+static void
+render_hooks(void *renderer)
+{
+	const ModelOptions *options = render_options(renderer);
+
+	foreach_ptr(const Hook, hook, list_concat_copy(options->pre_hooks, options->post_hooks))
+		(void) render_hook(renderer, hook->sql, true);
+}
+
+/* With this in its description, a node changes when a macro does that it or a hook of it can call.
+ */
+static void
+note_macros(ProjectNode *node, Renderer *renderer)
+{
+	List *texts;
+
+	(void) attempt_to_learn(render_hooks, renderer);
+	texts = render_macro_texts(renderer);
+	if (texts != NIL)
+		dict_set(node->description, "macro_checksum",
+				 template_string(psprintf(UINT64_FORMAT, logic_hash_text(text_join(texts, "\n")))));
+}
+
 const char *
 configure_inputs(Deploy *deploy, ProjectNode *node)
 {
@@ -273,5 +297,7 @@ configure_inputs(Deploy *deploy, ProjectNode *node)
 	}
 	dict_set(depends_on, "nodes", texts_as_list(ids));
 	dict_set(node->description, "depends_on", depends_on);
+	if (renderer != NULL)
+		note_macros(node, renderer);
 	return NULL;
 }

@@ -246,9 +246,18 @@ render_definition(const Renderer *renderer)
 							 pstrdup(template_value_text(
 								 defaults_vars(renderer->defaults, renderer->own_config, NULL))));
 
+	texts = list_concat(texts, render_macro_texts(renderer));
+	return text_join(list_concat(texts, renderer->inlined_definitions), "\n");
+}
+
+List *
+render_macro_texts(const Renderer *renderer)
+{
+	List *texts = NIL;
+
 	foreach_ptr(const Macro, macro, renderer->library->reached)
 		texts = lappend(texts, pstrdup(macro->stored.source));
-	return text_join(list_concat(texts, renderer->inlined_definitions), "\n");
+	return texts;
 }
 
 char *

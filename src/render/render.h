@@ -120,6 +120,9 @@ extern Renderer *render_apart_from_run(const Renderer *renderer, bool keeps_vars
 /* All the text that it has rendered from: templates, macros and stored vars. */
 extern const char *render_definition(const Renderer *renderer);
 
+/* The texts of the stored macros that its templates so far can call, in any branch. */
+extern List *render_macro_texts(const Renderer *renderer);
+
 /* Renders a template from one of the model's options. */
 extern char *render_text(Renderer *renderer, const char *source);
 

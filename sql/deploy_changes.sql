@@ -1,0 +1,41 @@
+-- Choosing among a deployment's nodes, and which of them a macro changes.
+\set ECHO none
+\i sql/include/setup.psql
+\set ECHO none
+\i sql/include/deploy_lab.psql
+
+CREATE FUNCTION chosen(selector text) RETURNS text LANGUAGE sql AS $$
+    SELECT string_agg(name[1], ' ' ORDER BY name) FROM regexp_matches(incmodel_graph(selector), '\["prod\.(\w+)"', 'g') name $$;
+CALL put('macros/inner.sql', '{% macro factor() %}2{% endmacro %}');
+CALL put('macros/outer.sql', '{% macro scaled(x) %}{{ x }} * {{ factor() }}{% endmacro %}');
+CALL put('macros/unused.sql', '{% macro unused() %}1{% endmacro %}');
+CALL put('models/staging/direct.sql', 'select {{ factor() }} as n');
+CALL put('models/staging/deep/nested.sql', $$select {{ scaled('id') }} as n from {{ source('lab', 'src') }}$$);
+CALL put('models/marts/hooked.sql', '{{ config(post_hook="select {{ factor() }}") }} select 1 as n');
+CALL put('models/marts/plain.sql', 'select 1 as n');
+SELECT count(*) FROM deploy();
+CALL incmodel_build();
+
+SELECT chosen('path:models/staging'), chosen('models/marts/plain.sql'), chosen('prod.*,marts'), chosen('source:lab.src');
+
+CALL put('macros/unused.sql', '{% macro unused() %}2{% endmacro %}');
+SELECT deploy();
+SELECT chosen('state:modified');
+CALL put('macros/inner.sql', '{% macro factor() %}3{% endmacro %}');
+SELECT deploy();
+SELECT chosen('state:modified');
+CALL incmodel_build('state:modified');
+SELECT n FROM prod.direct;
+SELECT deploy();
+SELECT chosen('state:modified');
+
+-- A project's source has a freshness too.
+CALL put('models/sources.yml', '{"sources": [{"name": "lab", "loaded_at_field": "at",
+    "freshness": {"warn_after": {"count": 1, "period": "day"}, "__line__": 3}, "tables": [{"name": "src"}]}]}');
+SELECT deploy();
+SELECT source, max_loaded_at, status FROM incmodel_freshness();
+SELECT model, kind, since FROM incmodel.problems;
+
+CALL drop_deployments();
+\set ECHO none
+\i sql/include/teardown.psql
