@@ -362,10 +362,11 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION incmodel.has_job(name) IS 'internal: whether pg_cron builds the models of a role';
 
+-- A model's rows are brought together by sorting, since a join of them could take quadratic time.
 CREATE VIEW incmodel.problems WITH (security_barrier) AS
 WITH found AS MATERIALIZED (SELECT * FROM incmodel.find_problems()),
 enabled AS MATERIALIZED (
-    SELECT d.model_id, d.model_name, d.schema_name, d.owner, d.is_owner, d.changed_at, p.unfilled_columns, p.last_success_at,
+    SELECT d.model_id, d.owner, d.is_owner, d.changed_at, p.unfilled_columns, p.last_success_at,
            (d.config ->> 'refresh_interval')::interval AS period,
            CASE WHEN p.refreshed_at IS NULL THEN d.changed_at
                 ELSE p.refreshed_at + (d.config ->> 'refresh_interval')::interval END AS due_at
@@ -397,11 +398,15 @@ of_models AS (
            'A full refresh fills them in, and incmodel_keep_rows accepts them as they are.'
     FROM enabled WHERE unfilled_columns IS NOT NULL
   UNION ALL
-    SELECT model_id, kind, coalesce(since, CASE kind WHEN 'refusing' THEN changed_at ELSE last_success_at END), detail, hint
-    FROM found JOIN enabled USING (model_id))
-(SELECT DISTINCT ON (model_id, kind) model_name COLLATE "default" AS model, kind, since, detail, hint,
-        schema_name COLLATE "default" AS schema
- FROM of_models JOIN enabled USING (model_id) ORDER BY model_id, kind, since)
+    SELECT model_id, kind, since, detail, hint FROM found WHERE source IS NULL)
+SELECT d.model_name COLLATE "default" AS model, kind, coalesce(since, greatest(d.changed_at, p.last_success_at)) AS since,
+       detail, hint, d.schema_name COLLATE "default" AS schema
+FROM (
+    -- That the next run will be refused says more than that the last one failed.
+    SELECT DISTINCT ON (model_id, replace(kind, 'failed', 'refusing')) * FROM of_models
+    ORDER BY model_id, replace(kind, 'failed', 'refusing'), kind DESC, since) m
+JOIN incmodel.definition d USING (model_id) JOIN incmodel.progress p USING (model_id)
+WHERE coalesce((d.config ->> 'enabled')::boolean, true)
 UNION ALL
 SELECT source, kind, since, detail, hint, NULL FROM found WHERE source IS NOT NULL;
 COMMENT ON VIEW incmodel.problems IS 'one row per thing that is wrong with a model or a source';

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "base/attempt.h"
@@ -28,66 +29,120 @@ add(List *problems, Problem problem)
 	return lappend(problems, memcpy(palloc(sizeof(Problem)), &problem, sizeof(Problem)));
 }
 
+typedef struct Forecast
+{
+	const Model *model;
+	bool only_analyzes; /* the query, without regard to the stored rows */
+	bool has_ended;
+} Forecast;
+
 /* It always raises, so that its locks do not pile up. */
 static void
-plan_next_run(void *model)
+plan_next_run(void *state)
 {
 	static const RunRequest request = {false};
+	Forecast *forecast = state;
 	RoleSwitch caller;
-	const RunPlan *plan = plan_enter(model, &request, &caller);
+	const RunPlan *plan = NULL;
+	Model *model;
+	bool dropped;
 
 	role_set("lock_timeout", LOCK_TIMEOUT, ERROR);
 	role_set("client_min_messages", "error", ERROR);
-	if (plan->mode == RUN_INCREMENTAL && !plan->feed_routine->recomputes)
-		refusal_raise(plan_complete(plan, false)->feed);
-	ereport(ERROR, errcode(ERRCODE_NO_DATA), errmsg_internal("no refusal"));
+	model = access_open(forecast->model, ACCESS_INSPECT, LOCKING_WAIT, &dropped);
+	if (model != NULL)
+		plan = plan_enter(model, &request, &caller);
+	if (plan != NULL && plan->options->enabled && plan->mode == RUN_INCREMENTAL &&
+		!plan->feed_routine->recomputes)
+	{
+		if (forecast->only_analyzes)
+			(void) plan_select_only(plan);
+		else
+			refusal_raise(plan_complete(plan, false)->feed);
+	}
+	forecast->has_ended = true;
+	ereport(ERROR, errcode(ERRCODE_NO_DATA), errmsg_internal("end of the forecast"));
 }
 
-/* Any other error may be for an input that the next build is yet to change. */
-List *
-problems_foresee(Model *model)
+static ErrorData *
+try_planning(const Model *model, bool only_analyzes)
 {
-	ErrorData *error;
+	Forecast forecast = {model, only_analyzes};
+	ErrorData *error = attempt(plan_next_run, &forecast);
 
-	model->owner = access_owner(model);
-	error = attempt(plan_next_run, model);
 	if (attempt_was_cancelled(error))
 		ReThrowError(error);
-	if (error->sqlerrcode != ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE &&
-		error->sqlerrcode != ERRCODE_INVALID_OBJECT_DEFINITION &&
-		(error->hint == NULL || strstr(error->hint, "incmodel_full_refresh") == NULL))
-		return NIL;
-	return add(NIL,
-			   (Problem){model->id, NULL, "refusing", DT_NOBEGIN, error->message, error->hint});
+	return forecast.has_ended ? NULL : error;
 }
 
-static List *
-problems_of(Model *model)
+/*
+ * If a sound query cannot be planned, it does not fit the stored rows or the options.  An error in
+ * the query itself may be for an input that the next build is yet to change.
+ */
+const ErrorData *
+problems_foresee(const Model *model)
 {
-	List *problems = model->is_edited && OidIsValid(model->target) && access_is_owner(model)
-						 ? problems_foresee(model)
-						 : NIL;
+	const ErrorData *error = try_planning(model, false);
+
+	if (error == NULL || refusal_has_code(error->sqlerrcode))
+		return error;
+	return error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE && try_planning(model, true) == NULL
+			   ? error
+			   : NULL;
+}
+
+/* A table or a view that is still defined as one keeps no rows that a run could refuse to add to.
+ */
+static bool
+may_be_refused(const Model *model)
+{
+	const char *built_as = model->progress.built_as;
+
+	return OidIsValid(model->target) &&
+		   (model->is_edited || built_as == NULL ||
+			strcmp(built_as, options_materialization_name(MATERIALIZED_INCREMENTAL)) == 0);
+}
+
+/* The problems go into "results", so that the memory of a plan need not outlast it. */
+static List *
+add_problems_of(List *problems, const Model *model, MemoryContext results)
+{
+	const ErrorData *refusal =
+		may_be_refused(model) && access_is_owner(model) ? problems_foresee(model) : NULL;
+	bool is_behind = false;
 
 	foreach_ptr(const Consumer, consumer, consumers_stored(model))
-		if (backlog_is_falling_behind(consumer))
-			problems = add(problems,
-						   (Problem){model->id, NULL, "backlog", DT_NOBEGIN,
-									 "its stream has more changes pending than the source has rows",
-									 "Run the model, or drop it."});
+		is_behind |= backlog_is_falling_behind(consumer);
+	MemoryContextSwitchTo(results);
+	if (refusal != NULL)
+		problems = add(problems, (Problem){model->id, NULL, "refusing", DT_NOBEGIN,
+										   pstrdup(refusal->message), text_copy(refusal->hint)});
+	if (is_behind)
+		problems =
+			add(problems, (Problem){model->id, NULL, "backlog", DT_NOBEGIN,
+									"its stream has more changes pending than the source has rows",
+									"Run the model, or drop it."});
 	return problems;
 }
 
 List *
 problems_find(void)
 {
+	MemoryContext results = CurrentMemoryContext;
+	MemoryContext scratch =
+		AllocSetContextCreate(results, "incmodel problems", ALLOCSET_DEFAULT_SIZES);
 	List *problems = NIL;
 
 	foreach_ptr(const Model, found, catalog_list_models())
 	{
-		Model *model = access_may_see_status(found) ? catalog_load_model(found->id) : NULL;
+		const Model *model;
 
+		MemoryContextSwitchTo(scratch);
+		model = access_may_see_status(found) ? catalog_load_model(found->id) : NULL;
 		if (model != NULL)
-			problems = list_concat(problems, problems_of(model));
+			problems = add_problems_of(problems, model, results);
+		MemoryContextSwitchTo(results);
+		MemoryContextReset(scratch);
 	}
 	foreach_ptr(const SourceAge, age, source_age_measure_all())
 		if (age->detail != NULL)

@@ -20,7 +20,7 @@ typedef struct Problem
 /* A list of Problem, of what the user may see.  It needs SPI. */
 extern List *problems_find(void);
 
-/* Why the next run of a loaded model would be refused, as a list of one Problem, or NIL. */
-extern List *problems_foresee(Model *model);
+/* The error with which the next run of one of the user's models would be refused, or NULL. */
+extern const ErrorData *problems_foresee(const Model *model);
 
 #endif

@@ -206,16 +206,18 @@ register_node(Deploy *deploy, ProjectNode *node)
 static void
 foresee_refusal(Deploy *deploy, const ProjectNode *node)
 {
-	Model *model = load(deploy, node);
+	const Model *model = load(deploy, node);
+	const ErrorData *refusal;
 
 	if (model == NULL || !OidIsValid(model->target) ||
 		text_list_contains(list_make3("ephemeral", "seed", "view"),
 						   dict_text(node->config, "materialized")))
 		return;
-	foreach_ptr(const Problem, problem, problems_foresee(model))
+	refusal = problems_foresee(model);
+	if (refusal != NULL)
 		findings_add(
 			deploy, (Place){node->place.file}, node->model_name, SEVERITY_WARNING,
-			psprintf("needs a full refresh, or its next run is refused: %s.", problem->detail));
+			psprintf("needs a full refresh, or its next run is refused: %s.", refusal->message));
 }
 
 void

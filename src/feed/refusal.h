@@ -16,4 +16,12 @@ extern void refusal_note(Feed *feed, int sqlerrcode, const char *message, const 
 /* Raises it, if there is one. */
 extern void refusal_raise(const Feed *feed);
 
+/* Is that SQLSTATE always a refusal, and never a fault in the query or its data? */
+static inline bool
+refusal_has_code(int sqlerrcode)
+{
+	return sqlerrcode == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE ||
+		   sqlerrcode == ERRCODE_INVALID_OBJECT_DEFINITION;
+}
+
 #endif

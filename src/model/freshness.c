@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "base/list.h"
+#include "base/text.h"
 #include "model/freshness.h"
 #include "model/json.h"
 #include "model/option_values.h"
@@ -35,6 +37,10 @@ freshness_read(const TemplateValue *config)
 										 ? option_read_dict(given, "freshness")
 										 : template_dict();
 
+	foreach_ptr(const TemplateValue, key, freshness->keys)
+		if (!text_list_contains(list_make3("warn_after", "error_after", "filter"),
+								template_value_text(key)))
+			option_reject(given, "freshness", "a dict with warn_after, error_after or filter");
 	return (Freshness){dict_text(config, "loaded_at_field"), dict_text(freshness, "filter"),
 					   read_limit(freshness, "warn_after"), read_limit(freshness, "error_after")};
 }

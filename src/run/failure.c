@@ -16,6 +16,7 @@
 #include "base/config.h"
 #include "base/sql.h"
 #include "base/worker.h"
+#include "feed/refusal.h"
 #include "run/failure.h"
 
 #define CALLER_TIMEOUT_MS 5000
@@ -48,7 +49,7 @@ failure_describe(RunRecord *record, const ErrorData *error)
 	record->status = "error";
 	record->error = failure_text(error);
 	record->hint = error->hint;
-	record->is_refusal = error->sqlerrcode == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE;
+	record->is_refusal = refusal_has_code(error->sqlerrcode);
 }
 
 void
