@@ -66,7 +66,10 @@ SELECT incmodel_register('renamed', $$SELECT id, at AS seen FROM src {% if is_in
     WHERE at > (SELECT max(at) FROM {{ this }}) {% endif %}$$);
 SELECT * FROM run('renamed');
 SELECT incmodel_register('wider', 'SELECT id {% if is_incremental() %}, at {% endif %} FROM src', 'id');
-SELECT * FROM run('wider');
+SELECT * FROM run('wider', 'wider');
+SELECT incmodel_register('narrower', 'SELECT id {% if not is_incremental() %}, at {% endif %} FROM src', 'id');
+SELECT * FROM run('narrower');
+CALL fails($$SELECT run('narrower')$$);
 
 \set ECHO none
 \i sql/include/teardown.psql

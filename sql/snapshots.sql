@@ -176,5 +176,15 @@ CALL fails($$SELECT snap('{"unlogged": true}')$$);
 CALL fails($$SELECT snap('{"watermark": "at"}')$$);
 CALL fails($$SELECT snap('{"materialized": "incremental"}')$$);
 
+-- No hint offers what a snapshot cannot do.
+CREATE PROCEDURE reshape(columns text, mode text) LANGUAGE sql AS $$
+    SELECT incmodel_register('shaped', 'SELECT 1 AS id, ' || columns, 'id', on_schema_change => mode,
+        config => '{"materialized": "snapshot", "strategy": "check", "check_cols": "all"}'), run('shaped') $$;
+CALL reshape('1 AS a, 1 AS b', 'fail');
+CALL fails($$CALL reshape('1 AS a', 'fail')$$);
+CALL fails($$CALL reshape('1 AS a', 'ignore')$$);
+CALL fails($$CALL reshape('1.5 AS a, 1 AS b', 'ignore')$$);
+CALL reshape('1 AS a, 1 AS b, 1 AS c', 'ignore');
+
 \set ECHO none
 \i sql/include/teardown.psql

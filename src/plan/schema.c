@@ -36,13 +36,18 @@ schema_without_narrowings(const List *differences)
 	return changes;
 }
 
+/* A snapshot's versions allow neither a full refresh nor the loss of a column. */
+#define SNAPSHOT_HINT                                                                              \
+	"Set on_schema_change to append_new_columns, or select the columns and types that the snapshot has."
+
 static void
 reject_changes(const RunPlan *plan, const List *changes, const char *hint)
 {
 	ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 			errmsg("the query's columns differ from those of %s",
 				   sql_relation_name(plan->model->target)),
-			errdetail("%s", changes_describe(changes)), errhint("%s", hint));
+			errdetail("%s", changes_describe(changes)),
+			errhint("%s", plan->options->is_snapshot ? SNAPSHOT_HINT : hint));
 }
 
 /* What becomes of one difference on an incremental run; NULL if the table stays as it is. */
@@ -166,7 +171,8 @@ schema_leave_out_new_columns(RunPlan *plan)
 		else if (list_member_int(steering, i))
 			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 					errmsg("the model's options need column \"%s\", which the target lacks", name),
-					errhint("Use incmodel_full_refresh."));
+					errhint("%s", plan->options->is_snapshot ? SNAPSHOT_HINT
+															 : "Use incmodel_full_refresh."));
 		else
 			plan->left_out = lappend(plan->left_out, sql_column(NULL, columns, i));
 	}
@@ -274,18 +280,27 @@ schema_plan(RunPlan *plan)
 }
 
 void
-schema_check_branch(const RunPlan *plan, const Select *incremental)
+schema_check_branch(const RunPlan *plan, const Select *incremental, Warnings *warnings)
 {
+	const char *hint = "Select the same columns, of the same types, in both branches.";
 	OnSchemaChange mode = plan->options->on_schema_change;
 	List *changes =
 		schema_without_narrowings(changes_find(incremental->columns, plan->rendered->columns));
 
 	foreach_ptr(ColumnChange, change, changes)
-		if (!changes_retypes(change) || mode == ON_SCHEMA_CHANGE_FAIL ||
-			mode == ON_SCHEMA_CHANGE_FULL_REFRESH)
-			ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-					errmsg("column \"%s\" depends on is_incremental()", change->name),
-					errhint("Select the same columns, of the same types, in both branches."));
+	{
+		const char *message = psprintf("column \"%s\" depends on is_incremental()", change->name);
+
+		if (mode == ON_SCHEMA_CHANGE_FAIL ||
+			(change->wanted == NULL &&
+			 (mode == ON_SCHEMA_CHANGE_IGNORE || mode == ON_SCHEMA_CHANGE_DEFAULT)))
+			ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH), errmsg("%s", message),
+					errhint("%s", hint));
+		if (!changes_retypes(change) || mode == ON_SCHEMA_CHANGE_FULL_REFRESH)
+			warnings_add(warnings,
+						 psprintf("%s, so the next run will meet a change of schema", message),
+						 hint);
+	}
 }
 
 void
@@ -294,11 +309,14 @@ schema_warn(const RunPlan *plan, Warnings *warnings)
 	List *dropped = NIL;
 
 	if (plan->left_out != NIL)
-		warnings_add(warnings,
-					 psprintf("the target lacks these columns of the query, which are left out: %s",
-							  text_join(plan->left_out, ", ")),
-					 "To add them, set on_schema_change to append_new_columns or backfill, or use "
-					 "incmodel_full_refresh.");
+		warnings_add(
+			warnings,
+			psprintf("the target lacks these columns of the query, which are left out: %s",
+					 text_join(plan->left_out, ", ")),
+			plan->options->is_snapshot
+				? SNAPSHOT_HINT
+				: "To add them, set on_schema_change to append_new_columns or backfill, or use "
+				  "incmodel_full_refresh.");
 
 	foreach_ptr(ColumnChange, change, plan->column_changes)
 		if (change->wanted == NULL)

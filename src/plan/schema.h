@@ -19,8 +19,11 @@ extern void schema_leave_out_new_columns(RunPlan *plan);
 /* Those of a list of ColumnChange that do more than narrow a type. */
 extern List *schema_without_narrowings(const List *differences);
 
-/* Raises if the template's incremental branch has other columns than the plan's SELECT. */
-extern void schema_check_branch(const RunPlan *plan, const Select *incremental);
+/*
+ * Warns if the template's incremental branch has other columns than the plan's SELECT, or raises
+ * if the next run would fail for that.
+ */
+extern void schema_check_branch(const RunPlan *plan, const Select *incremental, Warnings *warnings);
 
 /* For a plan that has been carried out. */
 extern void schema_warn(const RunPlan *plan, Warnings *warnings);

@@ -89,7 +89,7 @@ rehearse_incremental_run(void *state)
 		job->indexes.ranges = list_union_int(job->indexes.ranges,
 											 watermark_aggregated_columns(plan, next, job->target));
 		select_check_columns(next);
-		schema_check_branch(plan, next);
+		schema_check_branch(plan, next, job->warnings);
 	}
 	statements_check_predicates(job, strategy_predicates(plan->options));
 }

@@ -30,6 +30,7 @@ typedef struct ColumnCast
 	Form_pg_attribute from;
 	Form_pg_attribute to;
 	bool is_stored; /* the values are the target's, not the query's */
+	bool is_for_snapshot;
 	ExprState *there;
 	ExprState *there_and_back; /* NULL if no value can be lost */
 	FmgrInfo *equal;		   /* NULL if the values' type has no equality */
@@ -73,7 +74,7 @@ prepare_column(int index, Form_pg_attribute from, Form_pg_attribute to, bool is_
 						 from->attcollation, 0);
 	Node *there = convert((Node *) value, to->atttypid, to->atttypmod);
 
-	*cast = (ColumnCast){index, from, to, is_stored, prepare(there)};
+	*cast = (ColumnCast){index, from, to, is_stored, .there = prepare(there)};
 
 	/* jsonb keeps a document's meaning, and changes only its spelling. */
 	if (!types_fit(from, to) && !(base_type == JSONOID && to->atttypid == JSONBOID))
@@ -107,7 +108,11 @@ hint_at_column(void *state)
 
 	if (category != ERRCODE_DATA_EXCEPTION && category != ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
 		return;
-	if (cast->is_stored)
+	if (cast->is_for_snapshot)
+		errhint(
+			"A snapshot keeps the type of column \"%s\". Cast it in the SELECT, or widen it with ALTER TABLE.",
+			NameStr(cast->to->attname));
+	else if (cast->is_stored)
 		errhint(
 			"The target's old rows do not fit the new type of column \"%s\". Correct them, cast the "
 			"column in the SELECT, or use incmodel_full_refresh.",
@@ -213,6 +218,9 @@ cast_rows(const WriteJob *job, TupleDesc output, RowSink next)
 			cast->columns =
 				lappend(cast->columns, prepare_column(i, TupleDescAttr(layout->query, i),
 													  TupleDescAttr(layout->columns, i), false));
+
+	foreach_ptr(ColumnCast, column, cast->columns)
+		column->is_for_snapshot = job->versions != NULL;
 
 	/* A value read from the target could point into storage that ALTER TABLE is about to drop. */
 	cast->detoasts = job->column_changes != NIL && !job->writer->makes_storage;
