@@ -8,7 +8,9 @@
 #include "output.h"
 #include "selector.h"
 
-#define PROBLEMS_QUERY "SELECT model, kind, since, detail, hint FROM incmodel.problems"
+#define PROBLEMS_QUERY                                                                                              \
+	"SELECT concat_ws('.', schema, model), kind, date_trunc('second', since), detail, hint FROM incmodel.problems " \
+	"WHERE $1::text IS NULL OR schema IS NULL OR schema = $1 ORDER BY 1, 2"
 
 enum
 {
@@ -44,7 +46,7 @@ print_problem(const PGresult *problems, int row)
 bool
 command_status(Session *session)
 {
-	PGresult *problems = session_run(session, PROBLEMS_QUERY, 0, NULL);
+	PGresult *problems = session_run(session, PROBLEMS_QUERY, 1, &session->options->schema);
 	int count;
 
 	if (problems == NULL)

@@ -65,7 +65,8 @@ show_help(void)
 		   "  incmodel graph [OPTION]...                       print a Mermaid diagram\n"
 		   "\n"
 		   "Options of deploy and build:\n"
-		   "      --schema SCHEMA     the deployment's schema, by its exact name\n"
+		   "      --schema SCHEMA     the deployment's schema, by its exact name;\n"
+		   "                          status and graph take it too\n"
 		   "  -t, --target NAME       the value of target.name\n"
 		   "      --vars YAML         values for var(), as a YAML or JSON mapping\n"
 		   "      --defer SCHEMA      let ref() fall back to that deployment's tables\n"
@@ -74,7 +75,7 @@ show_help(void)
 		   "      --check             report problems and changes, and change nothing\n"
 		   "\n"
 		   "Options of build:\n"
-		   "  -s, --select WORD...    build only these; graph takes it too, and --schema\n"
+		   "  -s, --select WORD...    build only these; graph takes it too\n"
 		   "      --exclude WORD...   leave these out\n"
 		   "      --full-refresh      rebuild incremental models from scratch\n"
 		   "      --workers N         build up to N models at once\n"
@@ -160,7 +161,7 @@ take_option(Options *options, int option, int argc, char **argv)
 	{
 		case OPTION_SCHEMA:
 			options->schema = optarg;
-			return deploying | COMMAND_GRAPH;
+			return deploying | COMMAND_STATUS | COMMAND_GRAPH;
 		case 't':
 			options->target = optarg;
 			return deploying;

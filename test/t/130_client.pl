@@ -45,7 +45,7 @@ BEGIN
 END $$;
 CREATE FUNCTION incmodel_graph(selector text) RETURNS text RETURN E'flowchart LR\n  ' || selector;
 CREATE SCHEMA incmodel;
-CREATE TABLE incmodel.problems (model text, kind text, since date, detail text, hint text);
+CREATE TABLE incmodel.problems (model text, kind text, since timestamp, detail text, hint text, schema text);
 CREATE VIEW incmodel.activity (model, phase, rows_read, rows_written, batches_done, batches_total, waiting_for)
 AS VALUES ('slow', 'writing', 7, 5, 1, 4, NULL);
 SQL
@@ -251,7 +251,7 @@ SQL
 	prints([qw(graph --select a+ b)], 0, qr/  a\+ b$/, 'part of the graph');
 	prints(['status'], 0, qr/\A\z/, 'no problems');
 	sql($node, "INSERT INTO incmodel.problems VALUES ('m', 'failed', '2024-01-01', 'why', 'Fix it.')");
-	prints(['status'], 1, qr/\Am: failed since 2024-01-01: why\n  hint: Fix it\.\n\z/, 'a problem');
+	prints(['status'], 1, qr/\Am: failed since 2024-01-01 00:00:00: why\n  hint: Fix it\.\n\z/, 'a problem');
 };
 
 subtest 'on a terminal' => sub {
