@@ -12,7 +12,9 @@
 #include "catalog/runs.h"
 #include "catalog/statement.h"
 
+/* A longer SQL text or sample is kept for only so many runs of a model. */
 #define LARGE_BYTES 4000
+#define LARGE_RUNS 10
 
 #define DELETE_RUNS(condition)                                                                     \
 	"DELETE FROM incmodel.run_log WHERE ctid = ANY (ARRAY("                                        \
@@ -33,17 +35,20 @@ timings_as_json(const RunRecord *record)
 	return psprintf("{%s}", json.data);
 }
 
-/* What is large is kept for the latest runs only. */
 static void
 thin_out(int32 model_id)
 {
 	static Statement thin = {
-		"UPDATE incmodel.run_log SET compiled_sql = CASE WHEN octet_length(compiled_sql) <= " CppAsString2(
-			LARGE_BYTES) " THEN compiled_sql END, "
-						 "tests = (SELECT jsonb_agg(t - 'sample') FROM jsonb_array_elements(tests) t), is_large = false WHERE ctid = ANY (ARRAY(SELECT ctid FROM incmodel.run_log "
-						 "WHERE model_id = $1 AND is_large AND run_id < (SELECT run_id FROM incmodel.run_log WHERE model_id = $1 AND is_large ORDER BY run_id DESC OFFSET 9 LIMIT 1) FOR UPDATE SKIP LOCKED))"};
+		"UPDATE incmodel.run_log SET is_large = false, "
+		"compiled_sql = CASE WHEN octet_length(compiled_sql) <= $2 THEN compiled_sql END, "
+		"tests = (SELECT jsonb_agg(t - 'sample') FROM jsonb_array_elements(tests) t) "
+		"WHERE ctid = ANY (ARRAY(SELECT ctid FROM incmodel.run_log "
+		"WHERE model_id = $1 AND is_large AND run_id <= (SELECT run_id FROM incmodel.run_log "
+		"WHERE model_id = $1 AND is_large ORDER BY run_id DESC OFFSET $3 LIMIT 1) "
+		"FOR UPDATE SKIP LOCKED))"};
 
-	STATEMENT_EXECUTE(&thin, argument_int(model_id));
+	STATEMENT_EXECUTE(&thin, argument_int(model_id), argument_int(LARGE_BYTES),
+					  argument_int(LARGE_RUNS));
 }
 
 static bool
