@@ -213,9 +213,10 @@ batch_loop_failure(const Run *run, const char *hint)
 	error->elevel = ERROR;
 	error->message = psprintf("%d of %d batches failed; %s", run->failed_count, run->batch_count,
 							  error->message);
-	/* The server's hint names the setting to raise. */
-	if (error->sqlerrcode != ERRCODE_OUT_OF_MEMORY || error->hint == NULL)
-		error->hint = pstrdup(hint);
+	error->hint =
+		error->sqlerrcode == ERRCODE_OUT_OF_MEMORY
+			? psprintf("If it is shared memory, raise max_locks_per_transaction. %s", hint)
+			: pstrdup(hint);
 	MemoryContextSwitchTo(previous);
 	return error;
 }
