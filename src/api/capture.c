@@ -9,6 +9,7 @@
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "nodes/supportnodes.h"
+#include "utils/snapmgr.h"
 #include "base/sql.h"
 #include "stage/storage.h"
 #include "target/succession.h"
@@ -64,6 +65,8 @@ incmodel_track_alter(PG_FUNCTION_ARGS)
 	if (IsBinaryUpgrade)
 		PG_RETURN_VOID();
 
+	/* DETACH PARTITION CONCURRENTLY ends without a snapshot, and the log may be written here. */
+	PushActiveSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
 	sql_connect();
 	if (strcmp(event->event, "table_rewrite") == 0)
 		ddl_before_rewrite();
@@ -75,6 +78,7 @@ incmodel_track_alter(PG_FUNCTION_ARGS)
 		catalog_follow_row_security(event->parsetree);
 	}
 	SPI_finish();
+	PopActiveSnapshot();
 	PG_RETURN_VOID();
 }
 
