@@ -139,11 +139,30 @@ count_row(TupleTableSlot *row, void *state)
 	next->callback(row, next->state);
 }
 
+/* The writer must see an expired row that may take the place of a live one. */
+static bool
+may_skip_expired(const Reading *reading)
+{
+	const WritePolicy *policy = &reading->job->policy;
+
+	if (list_member_int(policy->key, policy->expiry->column))
+		return true;
+	if (policy->key_is_unique && policy->latest_by != NO_COLUMN)
+		return false;
+	return reading->plan->request->batch != NULL ||
+		   (policy->scope != SCOPE_KEYS && !policy->overwrites);
+}
+
 void
 reading_rows(void *source, bool parallel, RowCallback sink, void *sink_state)
 {
 	Reading *reading = source;
-	RowSink next = retention_filter(reading->plan, reading->job, (RowSink){sink, sink_state});
+	RowSink next = {sink, sink_state};
+
+	if (reading->job->policy.expiry != NULL)
+		next = may_skip_expired(reading)
+				   ? retention_filter(reading->plan, next)
+				   : retention_filter_windows(reading->plan, &reading->job->policy, next);
 
 	reading->plan->feed_routine->read(reading, parallel, count_row, &next);
 }

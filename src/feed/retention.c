@@ -83,44 +83,36 @@ filter_row(TupleTableSlot *row, void *state)
 		filter->next.callback(row, filter->next.state);
 }
 
-/* The writer must see an expired row that may take the place of a live one. */
-static bool
-may_displace_live_row(const RunPlan *plan, const WritePolicy *policy)
+static RowSink
+filter_by(const Expiry *expiry, RowSink sink)
 {
-	if (list_member_int(policy->key, policy->expiry->column))
-		return false;
-	return (policy->key_is_unique && policy->latest_by != NO_COLUMN) ||
-		   (plan->request->batch == NULL && (policy->scope == SCOPE_KEYS || policy->overwrites));
-}
+	Filter *filter = palloc(sizeof(Filter));
 
-/* An overwrite must still learn of the window in which the cutoff lies, to replace its live rows.
- */
-static Datum
-start_of_window(const Expiry *expiry, Calendar calendar)
-{
-	Datum start = TimestampGetDatum(
-		calendar_window(calendar, calendar_point(calendar, expiry->cutoff)).start);
-
-	return expiry->type == DATEOID ? DirectFunctionCall1(timestamp_date, start) : start;
+	*filter = (Filter){*expiry, sink};
+	return (RowSink){filter_row, filter};
 }
 
 RowSink
-retention_filter(const RunPlan *plan, const WriteJob *job, RowSink sink)
+retention_filter(const RunPlan *plan, RowSink sink)
 {
-	const WritePolicy *policy = &job->policy;
-	Filter *filter;
+	return filter_by(retention_expiry(plan, plan->select->columns), sink);
+}
 
-	if (policy->expiry == NULL)
+RowSink
+retention_filter_windows(const RunPlan *plan, const WritePolicy *policy, RowSink sink)
+{
+	Expiry expiry = *retention_expiry(plan, plan->select->columns);
+	Calendar calendar;
+
+	if (policy->scope != SCOPE_WINDOWS || policy->window_column != expiry.column ||
+		expiry.type != policy->expiry->type)
 		return sink;
-	filter = palloc(sizeof(Filter));
-	*filter = (Filter){*retention_expiry(plan, plan->select->columns), sink};
-	if (policy->overwrites && policy->scope == SCOPE_WINDOWS &&
-		policy->window_column == policy->expiry->column &&
-		filter->expiry.type == policy->expiry->type)
-		filter->expiry.cutoff = start_of_window(&filter->expiry, policy->windows->calendar);
-	else if (may_displace_live_row(plan, policy))
-		return sink;
-	return (RowSink){filter_row, filter};
+	calendar = policy->windows->calendar;
+	expiry.cutoff =
+		TimestampGetDatum(calendar_window(calendar, calendar_point(calendar, expiry.cutoff)).start);
+	if (expiry.type == DATEOID)
+		expiry.cutoff = DirectFunctionCall1(timestamp_date, expiry.cutoff);
+	return filter_by(&expiry, sink);
 }
 
 /* Those that end at the cutoff or before it. */

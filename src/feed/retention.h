@@ -14,8 +14,13 @@ extern const Expiry *retention_expiry(const RunPlan *plan, TupleDesc columns);
 /* SQL for a row of the target that has expired, which is NULL if its time is; or "false". */
 extern const char *retention_condition(const RunPlan *plan);
 
-/* The sink, without those of the query's rows that have expired and cannot matter to the job. */
-extern RowSink retention_filter(const RunPlan *plan, const WriteJob *job, RowSink sink);
+/*
+ * For a model with the option: the sink, without the query's rows that have expired.  The second
+ * leaves out only whole windows of an overwrite, which must still replace the one with the cutoff.
+ */
+extern RowSink retention_filter(const RunPlan *plan, RowSink sink);
+extern RowSink retention_filter_windows(const RunPlan *plan, const WritePolicy *policy,
+										RowSink sink);
 
 /* Deletes the target's expired rows, by whole partitions where it can.  Returns their number. */
 extern int64 retention_expire(const RunPlan *plan, Oid target);
