@@ -19,7 +19,7 @@ SELECT count(incmodel_register(name, 'TABLE src', config => config || '{"partiti
 CALL incmodel_build();
 CALL incmodel_build();
 
--- A key without the day may be in any partition, and so may the latest row of an append.
+-- A key without the day may be in any partition.
 INSERT INTO src VALUES (41, current_date, 0, 41);
 BEGIN;
 SELECT model, inserted FROM shapes, run(name);

@@ -99,5 +99,8 @@ CALL fails($$CALL source('bad', '{"freshnes": {"warn_after": "1 hour"}}')$$);
 CALL fails($$CALL source('bad', '{"freshness": {"warn": "1 hour"}}')$$);
 CALL fails($$SELECT incmodel_register_source('raw', 'bad', 'src', config => '{"freshness": {"warn_after": "1 hour"}}')$$);
 
+DELETE FROM incmodel.source;
+DELETE FROM incmodel.macro;
+
 \set ECHO none
 \i sql/include/teardown.psql

@@ -66,5 +66,7 @@ CALL fails($$SELECT incmodel_graph(' ')$$);
 CALL incmodel_build('a', exclude => 'absent');
 CALL incmodel_build('a', exclude => '++');
 
+SELECT incmodel_register_source('shop', 'sales', NULL);
+
 \set ECHO none
 \i sql/include/teardown.psql
