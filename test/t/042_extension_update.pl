@@ -69,7 +69,8 @@ SQL
 
 my $STORED = <<'SQL';
 SELECT model, schema, target, owner, query, watermark_value, last_status FROM incmodel.models ORDER BY 1;
-SELECT * FROM incmodel.runs ORDER BY run_id;
+SELECT run_id, model, mode, status, rows_inserted, rows_updated, rows_deleted, rows_unchanged, duration, started_at,
+       read_from, error, warnings, schema FROM incmodel.runs ORDER BY run_id;
 SELECT * FROM incmodel.batches ORDER BY batch_start;
 TABLE incmodel.macros;
 TABLE incmodel.default_options;
