@@ -167,7 +167,9 @@ open_leaf(Leaf *leaf)
 		return;
 	leaf->table = try_table_open(leaf->oid, RowExclusiveLock);
 	if (leaf->table == NULL)
-		heap_report_concurrent_change();
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("a partition of the target was dropped during the run"),
+				errhint("Retry the run."));
 	leaf->job = *job;
 	if (leaf->oid == job->target)
 		return;
