@@ -49,6 +49,18 @@ current_line(const Reader *reader)
 	return reader->event.start_mark.line + 1;
 }
 
+/* Whether that line of the text, or the one before it, has these bytes. */
+static bool
+is_near(const char *text, size_t line, const char *bytes)
+{
+	size_t at = 1;
+
+	for (; *text != '\0' && at <= line; at += *text++ == '\n')
+		if (at + 1 >= line && strncmp(text, bytes, strlen(bytes)) == 0)
+			return true;
+	return false;
+}
+
 static bool
 advance(Reader *reader)
 {
@@ -73,6 +85,11 @@ advance(Reader *reader)
 	if (parser->context != NULL)
 		buffer_printf(&message, " (%s at line %zu)", parser->context,
 					  parser->context_mark.line + 1);
+	/* Both look like spaces in an editor, and libyaml does not name them. */
+	if (is_near(reader->text, line, "\t"))
+		buffer_printf(&message, ". There is a tab here, but YAML is indented with spaces");
+	if (is_near(reader->text, line, "\xC2\xA0"))
+		buffer_printf(&message, ". There is a no-break space (U+00A0) here: make it a plain space");
 	fail(reader, line, message.data);
 	return false;
 }

@@ -94,6 +94,37 @@ SELECT incmodel_register('recent', 'TABLE events', 'id', config => '{"partition_
 CALL incmodel_build('recent counted');
 TABLE counted;
 
+-- A day's total stays when the cutoff lies within that day, and the upstream writes what is left of it.
+CREATE TABLE clicks AS SELECT g AS id, (current_date - 5 + g * interval '3 hours')::timestamptz AS at FROM generate_series(0, 15) g;
+CREATE FUNCTION keep_clicks(retention interval) RETURNS void LANGUAGE sql
+RETURN incmodel_register('kept_clicks', 'TABLE clicks', 'id', config => jsonb_build_object('event_time', 'at', 'retention', retention));
+SELECT keep_clicks('10 days');
+SELECT incmodel_register('daily_clicks', $$SELECT at::date AS day, count(*) FROM {{ ref('kept_clicks') }} GROUP BY 1$$,
+                         strategy => 'microbatch', config => '{"event_time": "day", "batch_size": "day"}');
+SELECT mode FROM run('kept_clicks', 'daily_clicks');
+SELECT keep_clicks(now() - (current_date - 5 + interval '6 hours'));
+INSERT INTO clicks VALUES (20, current_date - 5 + interval '13 hours'), (21, current_date - 4 + interval '13 hours');
+SELECT mode FROM run('kept_clicks', 'daily_clicks');
+SELECT current_date - day, count FROM daily_clicks ORDER BY 1;
+
+-- A longer retention is a change of the query, unless the run can bring the rows back by itself.
+CREATE TABLE days AS SELECT g AS id, current_date - g AS day FROM generate_series(0, 20) g;
+CREATE FUNCTION keep_days(retention text) RETURNS bigint LANGUAGE sql
+RETURN (SELECT count(incmodel_register('days_' || name, 'TABLE days', config => config::jsonb || jsonb_build_object('event_time', 'day', 'retention', retention)))
+        FROM (VALUES ('tracked', '{"track_changes": true}'), ('whole', '{"unique_key": "id"}'), ('marked', '{"unique_key": "id", "watermark": "day"}'),
+                     ('batched', '{"strategy": "microbatch", "batch_size": "day"}')) m (name, config));
+SELECT keep_days('5 days');
+SELECT model, inserted FROM run('days_tracked', 'days_whole', 'days_marked');
+SELECT mode FROM run('days_batched');
+SELECT keep_days('10 days');
+SELECT model, inserted FROM run('days_tracked', 'days_whole');
+CALL fails($$SELECT incmodel_run('days_marked')$$);
+SELECT model, kind FROM incmodel.problems WHERE model LIKE 'days%' AND kind = 'refusing' ORDER BY 1;
+CALL incmodel_full_refresh('days_marked');
+SELECT incmodel_keep_rows('days_batched');
+SELECT mode FROM run('days_marked', 'days_batched');
+SELECT (SELECT count(*) FROM days_marked), (SELECT count(*) FROM days_batched);
+
 CALL fails($$SELECT incmodel_register('bad', 'TABLE src', 'id', config => '{"event_time": "day", "retention": "for ever"}')$$);
 CALL fails($$SELECT incmodel_register('bad', 'TABLE src', 'id', config => '{"event_time": "day", "retention": "-1 day"}')$$);
 CALL fails($$SELECT incmodel_register('bad', 'TABLE src', 'id', config => '{"retention": "1 day"}')$$);

@@ -219,6 +219,8 @@ ALTER TABLE incmodel.progress
     ADD hook_objects text[],    -- the indexes, constraints, policies and triggers that its hooks made
     ADD identity_columns text[],    -- those made NOT NULL so that the key can be the replica identity
     ADD unfilled_columns text[],    -- those that are NULL in the rows from before they were added
+    ADD retention text,         -- that option, as the last run had it,
+    ADD retention_column text,  -- and the column that it went by
     ADD logic text[],           -- hashes of how its rows and each column were computed
     ADD logic_digest text[],    -- hashes of the definition and the inputs that those came from
     ADD logic_tables regclass[],    -- the tables that they were computed from,
@@ -389,7 +391,7 @@ of_models AS (
            'See that incmodel_build_due() is being called, and look at incmodel.activity.'
     FROM enabled WHERE period IS NOT NULL AND now() > due_at + greatest(least(period, '1 hour'), '2 minutes')
   UNION ALL
-    SELECT model_id, 'unscheduled', changed_at, 'it has a refresh_interval, but nothing calls incmodel_build_due()',
+    SELECT model_id, 'unscheduled', changed_at, 'it has a refresh_interval, but no pg_cron job, and incmodel_build_due() has yet to run it',
            'Install pg_cron in this database and register the model again, or call that procedure from another scheduler.'
     FROM enabled m WHERE period IS NOT NULL AND NOT incmodel.has_job(owner)
      AND NOT EXISTS (SELECT FROM incmodel.run_log l WHERE l.model_id = m.model_id AND l.is_due)

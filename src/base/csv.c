@@ -14,8 +14,8 @@
 #include "utils/memutils.h"
 
 #include "base/csv.h"
+#include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define LINE_BREAKS "\r\n"
 
 typedef struct Reader
@@ -147,10 +147,8 @@ csv_read(const char *text, const char *delimiter, CsvCallback callback, void *st
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("invalid delimiter \"%s\"", delimiter),
 				errhint("Give one ASCII character. In YAML, a tab is \"\\t\" in double quotes."));
-	*reader = (Reader){text, text, psprintf("%s" LINE_BREAKS, delimiter)};
-	if (GetDatabaseEncoding() == PG_UTF8 &&
-		strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		reader->next += strlen(BYTE_ORDER_MARK);
+	*reader =
+		(Reader){text_skip_byte_order_mark(text), text, psprintf("%s" LINE_BREAKS, delimiter)};
 
 	PG_TRY();
 	{

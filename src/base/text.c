@@ -6,6 +6,7 @@
 
 #include "catalog/pg_collation.h"
 #include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
 #include "parser/scansup.h"
 #include "utils/formatting.h"
 
@@ -114,4 +115,19 @@ text_translate(const char *string, char from, char to)
 	for (char *at = copy; (at = strchr(at, from)) != NULL;)
 		*at++ = to;
 	return copy;
+}
+
+/*
+ * Only UTF-8 has the mark as a character, but a client that declares a single-byte encoding passes
+ * its three bytes through.
+ */
+const char *
+text_skip_byte_order_mark(const char *text)
+{
+	static const char mark[] = "\xEF\xBB\xBF";
+
+	if ((GetDatabaseEncoding() == PG_UTF8 || pg_database_encoding_max_length() == 1) &&
+		strncmp(text, mark, strlen(mark)) == 0)
+		return text + strlen(mark);
+	return text;
 }

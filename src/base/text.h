@@ -24,4 +24,7 @@ extern char *text_join(const List *strings, const char *separator);
 /* Does it stand in the text, in either case, and not as a part of a longer word? */
 extern bool text_has_word(const char *text, const char *word);
 
+/* The text after any byte order mark. */
+extern const char *text_skip_byte_order_mark(const char *text);
+
 #endif

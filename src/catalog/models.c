@@ -141,6 +141,8 @@ read_progress(uint64 row)
 		.has_rows = result_bool(row, "has_rows"),
 		.holds = result_text(row, "holds"),
 		.unfilled_columns = result_texts(row, "unfilled_columns"),
+		.retention = result_text(row, "retention"),
+		.retention_column = result_text(row, "retention_column"),
 		.logic = result_texts(row, "logic"),
 		.logic_digest = result_texts(row, "logic_digest"),
 		.logic_tables = result_oids(row, "table_ids"),
@@ -337,7 +339,8 @@ try_update_progress(const Model *model, bool run_succeeded)
 		"last_change_id = $24, has_rows = $25, grantees = $26, granted_as = $27, hook_objects = $28, identity_columns = $29, holds = $30, "
 		"logic = $31, logic_digest = $32, opaque_inputs = $33, mark_sources = $34, source_marks = $35, "
 		"mark_witness = $36, followers = $37, unfilled_columns = $38, logic_tables = $39, "
-		"logic_table_names = $40, revision = (revision + 1) % 2000000000, "
+		"logic_table_names = $40, retention = $41, retention_column = $42, "
+		"revision = (revision + 1) % 2000000000, "
 		"last_success_at = CASE WHEN $13 THEN clock_timestamp() ELSE last_success_at END "
 		"WHERE ctid = (SELECT ctid FROM " PROGRESS_OF("$1") ")"};
 	const Progress *progress = &model->progress;
@@ -371,8 +374,8 @@ try_update_progress(const Model *model, bool run_succeeded)
 			   argument_ids(progress->opaque_inputs), argument_oids(progress->mark_sources),
 			   argument_texts(progress->source_marks), argument_texts(progress->mark_witness),
 			   argument_ids(progress->followers), argument_texts(progress->unfilled_columns),
-			   argument_oids(progress->logic_tables),
-			   argument_texts(progress->logic_table_names)) > 0;
+			   argument_oids(progress->logic_tables), argument_texts(progress->logic_table_names),
+			   argument_text(progress->retention), argument_text(progress->retention_column)) > 0;
 }
 
 /* The row moves if DROP OWNED updates it at the same moment. */

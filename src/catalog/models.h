@@ -47,7 +47,9 @@ typedef struct Progress
 	bool has_rows;
 	const char *holds;
 	List *unfilled_columns; /* char * */
-	List *logic;			/* char *; see plan/query_change.c */
+	const char *retention;
+	const char *retention_column;
+	List *logic; /* char *; see plan/query_change.c */
 	List *logic_digest;
 	List *logic_tables; /* OIDs */
 	List *logic_table_names;

@@ -16,7 +16,6 @@
 #include "render/library.h"
 
 #define SPACE " \t\r\n"
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 static const char *const block_tags[] = {"data_test",		"docs",		"macro",
 										 "materialization", "snapshot", "test"};

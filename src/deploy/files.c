@@ -17,7 +17,6 @@
 #define PROJECT_FILE "dbt_project.yml"
 #define ENVIRONMENT ".env"
 #define SECRET_PREFIX "DBT_ENV_SECRET"
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 static const struct
 {
@@ -211,9 +210,8 @@ add_file(Deploy *deploy, const char *path, TemplateValue *content)
 				: "the file was not sent as a text.");
 	else
 	{
-		if (content->kind == TEMPLATE_STRING &&
-			strncmp(content->string, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-			content->string += strlen(BYTE_ORDER_MARK);
+		if (content->kind == TEMPLATE_STRING)
+			content->string = text_skip_byte_order_mark(content->string);
 		deploy->files = lappend(deploy->files, file);
 	}
 }

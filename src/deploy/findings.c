@@ -12,7 +12,6 @@
 #include "deploy/findings.h"
 
 #define LINE_MARK " (line "
-#define NO_BREAK_SPACE "\xC2\xA0"
 #define MIN_LIKENESS 6
 #define MAX_COMPARED 100
 

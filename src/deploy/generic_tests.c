@@ -16,8 +16,6 @@
 #include "model/json.h"
 #include "model/option_values.h"
 
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-
 /* These may stand beside a test's arguments. */
 static const char *const settings[] = {
 	"alias",  "database", "enabled",		"error_if",			 "fail_calc", "limit",	 "meta",

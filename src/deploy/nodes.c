@@ -85,7 +85,7 @@ add_nodes_of(Deploy *deploy, const ProjectFile *file)
 			if (strcmp(block->tag, "snapshot") == 0)
 				(void) add_node(deploy, file, block->name, block->body, block->place.line);
 	}
-	else if (text_trim(file->content->string)[0] != '\0')
+	else if (file->role == ROLE_SEED || text_trim(file->content->string)[0] != '\0')
 		(void) add_node(deploy, file, files_stem(file), file->content->string, 1);
 	if (list_length(deploy->nodes) == count)
 		findings_add(deploy, (Place){file->path}, NULL, SEVERITY_NOTICE,

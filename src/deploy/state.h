@@ -8,6 +8,8 @@
 #include "model/names.h"
 #include "render/render.h"
 
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
 typedef struct DeployRequest
 {
 	const char *files; /* these two are JSON */

@@ -26,6 +26,7 @@
 #include "base/text.h"
 #include "feed/following.h"
 #include "feed/refusal.h"
+#include "feed/retention.h"
 #include "progress/mark.h"
 #include "query/conditions.h"
 #include "query/lineage.h"
@@ -157,8 +158,16 @@ following_plan(const RunPlan *plan, Feed *feed, const List *stamps, bool by_wind
 	foreach_ptr(const Upstream, upstream, upstreams)
 		foreach_ptr(const Stamp, stamp, stamps)
 			if (stamp->occurrence->relation == upstream->target)
-				feed->followed =
-					lappend(feed->followed, follow(plan, feed, upstream, stamp, stored, by_window));
+			{
+				Following *following = follow(plan, feed, upstream, stamp, stored, by_window);
+				const Var *column = (Var *) stamps_base((Node *) stamp->key);
+
+				following->complete_since =
+					IsA(column, Var) && column->varattno > 0
+						? retention_complete_since(upstream, column->varattno)
+						: DT_NOBEGIN;
+				feed->followed = lappend(feed->followed, following);
+			}
 }
 
 static Expr *

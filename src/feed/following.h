@@ -18,6 +18,7 @@ typedef struct Following
 	Expr *tracer;	  /* the follower's columns as one value; NULL if it has none */
 	List *ranges;	  /* Rewind: where the upstream has written since this model last read it */
 	bool is_anywhere; /* that is not known */
+	TimestampTz complete_since; /* before that, the upstream's retention may have taken rows */
 } Following;
 
 /* Refuses the run if a crash has emptied any upstream. */

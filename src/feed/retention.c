@@ -15,19 +15,31 @@
 #include "utils/rel.h"
 
 #include "base/list.h"
+#include "base/text.h"
 #include "feed/retention.h"
 #include "model/columns.h"
 #include "target/partitions.h"
 #include "target/table.h"
 
+static Datum
+as_interval(const char *retention)
+{
+	return DirectFunctionCall3(interval_in, CStringGetDatum(retention),
+							   ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+}
+
+static const char *
+column_name(const ModelOptions *options)
+{
+	return options->event_time != NULL ? options->event_time : options->partition_field;
+}
+
 /* A day stays for as long as a part of it would. */
 static Datum
-cutoff(const RunPlan *plan, Oid type)
+cutoff(TimestampTz now, const char *retention, Oid type)
 {
-	Datum instant = DirectFunctionCall2(
-		timestamptz_mi_interval, TimestampTzGetDatum(plan->renderer->request.invocation.started_at),
-		DirectFunctionCall3(interval_in, CStringGetDatum(plan->options->retention),
-							ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
+	Datum instant = DirectFunctionCall2(timestamptz_mi_interval, TimestampTzGetDatum(now),
+										as_interval(retention));
 
 	if (type == TIMESTAMPTZOID)
 		return instant;
@@ -38,7 +50,7 @@ const Expiry *
 retention_expiry(const RunPlan *plan, TupleDesc columns)
 {
 	const ModelOptions *options = plan->options;
-	const char *name = options->event_time != NULL ? options->event_time : options->partition_field;
+	const char *name = column_name(options);
 	Expiry *expiry;
 
 	if (options->retention == NULL)
@@ -51,8 +63,43 @@ retention_expiry(const RunPlan *plan, TupleDesc columns)
 				errmsg("option retention needs a time, but column \"%s\" has type %s", name,
 					   format_type_be(expiry->type)),
 				errhint("Cast it to a date or a timestamp in the query."));
-	expiry->cutoff = cutoff(plan, expiry->type);
+	expiry->cutoff =
+		cutoff(plan->renderer->request.invocation.started_at, options->retention, expiry->type);
 	return expiry;
+}
+
+bool
+retention_has_grown(const RunPlan *plan)
+{
+	const Progress *former = &plan->model->progress;
+	const char *retention = plan->options->retention;
+
+	return former->retention != NULL &&
+		   (retention == NULL ||
+			!text_equal(former->retention_column, column_name(plan->options)) ||
+			DatumGetBool(DirectFunctionCall2(interval_gt, as_interval(retention),
+											 as_interval(former->retention))));
+}
+
+void
+retention_note(const RunPlan *plan, Progress *progress)
+{
+	progress->retention = plan->options->retention;
+	progress->retention_column = progress->retention != NULL ? column_name(plan->options) : NULL;
+}
+
+TimestampTz
+retention_complete_since(const Upstream *upstream, AttrNumber column)
+{
+	const Progress *progress = &upstream->progress;
+	bool is_date = getBaseType(get_atttype(upstream->target, column)) == DATEOID;
+	Datum first;
+
+	if (progress->retention == NULL ||
+		columns_find(sql_table_columns(upstream->target), progress->retention_column) != column - 1)
+		return DT_NOBEGIN;
+	first = cutoff(GetCurrentTimestamp(), progress->retention, is_date ? DATEOID : TIMESTAMPTZOID);
+	return DatumGetTimestampTz(is_date ? DirectFunctionCall1(date_timestamptz, first) : first);
 }
 
 const char *

@@ -11,6 +11,15 @@
 /* For rows with those columns; NULL without the option.  Raises if they have no such time. */
 extern const Expiry *retention_expiry(const RunPlan *plan, TupleDesc columns);
 
+/* Would the model now keep rows that its earlier runs have let expire? */
+extern bool retention_has_grown(const RunPlan *plan);
+
+/* Stores the option, for that question and the next. */
+extern void retention_note(const RunPlan *plan, Progress *progress);
+
+/* From when on the upstream has all the rows of that column; -infinity if none expire by it. */
+extern TimestampTz retention_complete_since(const Upstream *upstream, AttrNumber column);
+
 /* SQL for a row of the target that has expired, which is NULL if its time is; or "false". */
 extern const char *retention_condition(const RunPlan *plan);
 

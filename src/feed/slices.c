@@ -113,6 +113,9 @@ fingerprint(const RunPlan *plan, const Outcome *outcome)
 
 	foreach_ptr(Consumer, consumer, outcome->consumers)
 		text = psprintf("%s %d", text, consumer->capture.id);
+	if (plan->progress.retention != NULL)
+		text =
+			psprintf("%s %s %s", text, plan->progress.retention, plan->progress.retention_column);
 	return sql_value_text(BYTEAOID, DirectFunctionCall1(sha256_bytea, CStringGetTextDatum(text)));
 }
 

@@ -253,7 +253,7 @@ choose_windows(const RunPlan *plan, WindowsFeed *own, Progress *progress)
 		plan_unbounded(plan, progress, now);
 }
 
-/* Only where the upstream still has rows: a window that it has let go of stays as it is. */
+/* A window that the upstream has let go of, even in part, stays as it is. */
 static void
 reopen_windows(const RunPlan *plan, WindowsFeed *own)
 {
@@ -273,6 +273,9 @@ reopen_windows(const RunPlan *plan, WindowsFeed *own)
 		else if (following_has_news(following))
 			foreach_ptr(const LedgerEntry, entry, valid_entries(plan))
 				ledger_add_range(written, entry->window);
+	foreach_ptr(const Following, following, own->feed.followed)
+		if (!TIMESTAMP_IS_NOBEGIN(following->complete_since))
+			start = Max(start, calendar_from_instant(calendar, following->complete_since));
 	foreach_ptr(const WindowCount, member, written->members)
 		if (member->window.start >= start && member->window.start < end)
 			ledger_add_range(own->reopened, member->window);

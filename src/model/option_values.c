@@ -126,7 +126,7 @@ option_read_choice(const TemplateValue *value, const char *option, const Choice 
 	if (match == NULL)
 		option_reject(value, option, psprintf("one of %s", text_join(supported, ", ")));
 	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("%s '%s' is not supported yet", option, value->string),
+			errmsg("%s '%s' is not supported", option, value->string),
 			errhint("Leave the option out, or give one of %s.", text_join(supported, ", ")));
 	pg_unreachable();
 }

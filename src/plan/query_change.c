@@ -19,6 +19,7 @@
 #include "base/text.h"
 #include "feed/following.h"
 #include "feed/refusal.h"
+#include "feed/retention.h"
 #include "feed/run_values.h"
 #include "model/columns.h"
 #include "plan/query_change.h"
@@ -328,10 +329,14 @@ query_change_plan(RunPlan *plan, Feed *feed)
 					  !strategy_of(plan->options)->keeps_versions;
 	const char *change = keeps_rows && !is_same ? find_change(plan, feed, &description) : NULL;
 
+	if (change == NULL && keeps_rows && !feed->reads_everything && !plan->keeps_history &&
+		retention_has_grown(plan))
+		change = "option retention now keeps rows that have expired";
 	if (change != NULL && option == ON_QUERY_CHANGE_FULL_REFRESH)
 		return true;
 	if (change != NULL && option == ON_QUERY_CHANGE_FAIL)
 		refuse(plan, feed, change);
+	retention_note(plan, &plan->progress);
 	plan->progress.logic = plan->model->progress.logic;
 	store(&plan->progress, &description,
 		  feed->reads_everything || plan->feed_routine->recomputes ? is_same : keeps_rows);
@@ -351,5 +356,6 @@ query_change_accept(const RunPlan *plan, Progress *progress)
 {
 	Description description = describe(plan);
 
+	retention_note(plan, progress);
 	store(progress, &description, true);
 }

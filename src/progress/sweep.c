@@ -32,8 +32,9 @@ compare_with_range(const void *id, const void *range)
 		   (*(const int64 *) id < ((const ChangeRange *) range)->first);
 }
 
-bool
-sweep_is_consumed_by(int64 id, const Consumer *consumer)
+/* Has the consumer passed that id? */
+static bool
+is_consumed_by(int64 id, const Consumer *consumer)
 {
 	const Position *position = &consumer->position;
 
@@ -49,13 +50,13 @@ judge(const Change *change, void *state)
 	Verdict verdict = VERDICT_DELETE;
 
 	/* A consumer sweeps again from where it has filled a hole. */
-	if (sweep->own != NULL && !sweep_is_consumed_by(change->id, sweep->own))
+	if (sweep->own != NULL && !is_consumed_by(change->id, sweep->own))
 		return VERDICT_PASS;
 	if (sweep->own != NULL && change->is_own)
 		return VERDICT_LATER;
 	foreach_ptr(const Consumer, other, sweep->others)
 	{
-		if (!sweep_is_read_by(change, other) || sweep_is_consumed_by(change->id, other))
+		if (!sweep_is_read_by(change, other) || is_consumed_by(change->id, other))
 			continue;
 
 		/* That one may be consuming it right now, and leaving it to this one. */

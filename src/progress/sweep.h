@@ -10,9 +10,6 @@
 /* Is the entry one of those that the consumer reads? */
 extern bool sweep_is_read_by(const Change *change, const Consumer *consumer);
 
-/* Has the consumer passed that id? */
-extern bool sweep_is_consumed_by(int64 id, const Consumer *consumer);
-
 /* For a consumer whose new position is not stored yet.  Advances its swept_to. */
 extern void sweep_behind(Consumer *own);
 

@@ -13,7 +13,6 @@
 #include "template/chars.h"
 
 #define REPLACEMENT_CHARACTER 0xFFFD
-#define UTF8_BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct CodeRange
 {
@@ -152,21 +151,6 @@ bool
 template_is_printable(pg_wchar code)
 {
 	return !in_ranges(code, unprintable_ranges, lengthof(unprintable_ranges));
-}
-
-/*
- * Only UTF-8 has the mark as a character, but a client that declares a single-byte encoding
- * passes its three bytes through.
- */
-const char *
-template_skip_byte_order_mark(const char *text)
-{
-	size_t length = strlen(UTF8_BYTE_ORDER_MARK);
-
-	if ((text_is_utf8() || pg_database_encoding_max_length() == 1) &&
-		strncmp(text, UTF8_BYTE_ORDER_MARK, length) == 0)
-		return text + length;
-	return text;
 }
 
 const char *

@@ -30,7 +30,6 @@ extern void template_append_escape(StringInfo buffer, pg_wchar code);
 extern bool template_is_printable(pg_wchar code);
 extern bool template_is_space(const char *at);
 
-extern const char *template_skip_byte_order_mark(const char *text);
 extern const char *template_skip_space(const char *at);
 
 /* Where the text from "start" to "end" ends without its trailing white space. */

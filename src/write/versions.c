@@ -47,8 +47,8 @@ is_marker(const WriteJob *job)
 						  quote_identifier(job->versions->marker));
 }
 
-char *
-versions_open(const WriteJob *job)
+static char *
+is_open(const WriteJob *job)
 {
 	const char *end = column_of(job, DEST_ALIAS, job->versions->valid_to);
 
@@ -61,13 +61,13 @@ versions_open(const WriteJob *job)
 char *
 versions_present(const WriteJob *job)
 {
-	return psprintf("%s AND NOT %s", versions_open(job), is_marker(job));
+	return psprintf("%s AND NOT %s", is_open(job), is_marker(job));
 }
 
 static char *
 is_in_scope(const WriteJob *job)
 {
-	return psprintf("%s AND %s", versions_open(job),
+	return psprintf("%s AND %s", is_open(job),
 					job->policy.condition != NULL ? job->policy.condition : "true");
 }
 
@@ -328,7 +328,7 @@ versions_write(const WriteJob *job, Candidates *candidates, RowCounts *counts)
 		counts->deleted +=
 			(int64) sql_execute(psprintf("DELETE FROM %s", sql_relation_name(job->target)));
 	if (versions->checks_stored)
-		duplicates_check_stored(job, sql_relation_name(job->target), versions_open(job));
+		duplicates_check_stored(job, sql_relation_name(job->target), is_open(job));
 
 	keys_match = same_key(job, has_null_key);
 	spool_publish(rows, ROWS);
@@ -348,7 +348,7 @@ versions_write(const WriteJob *job, Candidates *candidates, RowCounts *counts)
 												   sql_columns(NULL, columns, job->policy.key),
 												   column_of(job, NULL, versions->valid_from),
 												   column_of(job, NULL, versions->valid_to)),
-										  psprintf("%s AND %s", keys_match, versions_open(job)));
+										  psprintf("%s AND %s", keys_match, is_open(job)));
 		counts->inserted +=
 			written_insert(job, CHANGES " AS " SOURCE_ALIAS,
 						   versions->marks_deletes ? "true" : "incmodel_is_present");

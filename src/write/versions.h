@@ -13,11 +13,7 @@
  */
 extern void versions_write(const WriteJob *job, Candidates *candidates, RowCounts *counts);
 
-/*
- * SQL on DEST_ALIAS for a key's latest version, unless that has ended.  The second leaves out the
- * markers of deleted rows.
- */
-extern char *versions_open(const WriteJob *job);
+/* SQL on DEST_ALIAS for a key's latest version, unless that has ended or marks a deleted row. */
 extern char *versions_present(const WriteJob *job);
 
 #endif

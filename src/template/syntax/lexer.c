@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/text.h"
 #include "template/bounds.h"
 #include "template/chars.h"
 #include "template/syntax/lexer.h"
@@ -19,7 +20,7 @@
 void
 template_lexer_start(TemplateLexer *lexer, const char *source, const char *macro)
 {
-	const char *at = template_skip_byte_order_mark(source);
+	const char *at = text_skip_byte_order_mark(source);
 	char *clean = palloc(strnlen(at, TEMPLATE_MAX_SOURCE_SIZE + 1) + 1);
 	int length = 0;
 
