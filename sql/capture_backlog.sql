@@ -51,6 +51,19 @@ CALL incmodel_build();
 SELECT count(*) FROM audit;
 SELECT count(incmodel_drop(model, true)) FROM incmodel.models;
 
+-- A backlog that has outgrown a source which shrank is dropped by another model's run.
+CREATE TABLE shrinking AS SELECT g AS id, 0 AS v FROM generate_series(1, 20000) g;
+ANALYZE shrinking;
+SELECT track('idle', 'SELECT sum(v) FROM shrinking'), track('busy', 'SELECT max(v) FROM shrinking');
+SELECT count(*) FROM run('idle', 'busy');
+UPDATE shrinking SET v = 1 WHERE id <= 12000;
+TRUNCATE shrinking;
+TABLE packed;
+SELECT follow('busy');
+TABLE packed;
+SELECT follow('idle');
+SELECT count(incmodel_drop(model, true)) FROM incmodel.models;
+
 -- The text of this array would take over 1 GB. A stream has a gap, and the writer goes on.
 CREATE TABLE huge (id int, numbers numeric[]);
 SELECT track('sizes', 'SELECT id, cardinality(numbers) FROM huge'),

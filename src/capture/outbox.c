@@ -44,7 +44,7 @@ log_pack(OpenPack *pack)
 
 	SET_VARSIZE(pack->bytes.data, pack->bytes.len);
 	changelog_append(&change);
-	overflow_note(pack->capture, &change);
+	overflow_note(pack->capture, change.packed_rows, change.id);
 	pack->logged_in = GetCurrentSubTransactionId();
 }
 
@@ -127,10 +127,28 @@ at_subtransaction_event(SubXactEvent event, SubTransactionId own, SubTransaction
 	forget_packs(own);
 }
 
+static void
+watch_transactions(void)
+{
+	static bool is_registered = false;
+
+	if (is_registered)
+		return;
+	RegisterXactCallback(at_transaction_event, NULL);
+	RegisterSubXactCallback(at_subtransaction_event, NULL);
+	is_registered = true;
+}
+
+void
+outbox_note_consumed(Capture capture, int64 rows, int64 last_id)
+{
+	watch_transactions();
+	overflow_note(capture, rows, last_id);
+}
+
 static OpenPack *
 open_pack(Capture capture, const Packer *packer)
 {
-	static bool is_registered = false;
 	const StringInfoData *header = &packer->header;
 	SubTransactionId current = GetCurrentSubTransactionId();
 	MemoryContext previous;
@@ -142,12 +160,7 @@ open_pack(Capture capture, const Packer *packer)
 			memcmp(VARDATA(known->bytes.data), VARDATA(header->data), header->len - VARHDRSZ) == 0)
 			return known;
 
-	if (!is_registered)
-	{
-		RegisterXactCallback(at_transaction_event, NULL);
-		RegisterSubXactCallback(at_subtransaction_event, NULL);
-		is_registered = true;
-	}
+	watch_transactions();
 	previous = MemoryContextSwitchTo(TopTransactionContext);
 	pack = palloc(sizeof(OpenPack));
 	*pack = (OpenPack){capture, current};

@@ -15,4 +15,7 @@ extern void outbox_add(Capture capture, const Packer *packer, TupleTableSlot *ol
 /* Logs them now, and makes them visible, for whoever is about to read or empty the log. */
 extern void outbox_flush(void);
 
+/* Has a run measure the source's packs when it commits, as a writer of so many changes would. */
+extern void outbox_note_consumed(Capture capture, int64 rows, int64 last_id);
+
 #endif

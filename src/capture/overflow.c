@@ -2,8 +2,9 @@
  * overflow.c
  *	  Dropping a backlog of packs that has outgrown its source.
  *
- * Measuring the backlog means reading it.  So a writer does that only by a chance in proportion to
- * its changes, which keeps the cost for each change the same, however long the backlog may get.
+ * Measuring the backlog means reading it.  So a writer or a run does that only by a chance in
+ * proportion to its changes, which keeps the cost for each change the same, however long the
+ * backlog may get.
  */
 #include "postgres.h"
 
@@ -29,7 +30,7 @@ typedef struct Tally
 	int64 last_id;
 } Tally;
 
-/* What this transaction has logged, in TopTransactionContext. */
+/* What this transaction has logged or consumed, in TopTransactionContext. */
 static List *tallies = NIL;
 
 double
@@ -63,19 +64,20 @@ count_pack(const Change *change, bool is_visible, void *state)
 }
 
 void
-overflow_note(Capture capture, const Change *pack)
+overflow_note(Capture capture, int64 rows, int64 last_id)
 {
 	MemoryContext previous;
 
 	foreach_ptr(Tally, tally, tallies)
 		if (tally->capture.id == capture.id)
 		{
-			count_pack(pack, true, tally);
+			tally->rows += rows;
+			tally->last_id = last_id;
 			return;
 		}
 	previous = MemoryContextSwitchTo(TopTransactionContext);
 	tallies = lappend(tallies, palloc(sizeof(Tally)));
-	*(Tally *) llast(tallies) = (Tally){capture, pack->packed_rows, pack->id};
+	*(Tally *) llast(tallies) = (Tally){capture, rows, last_id};
 	MemoryContextSwitchTo(previous);
 }
 

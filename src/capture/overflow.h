@@ -10,8 +10,8 @@
 /* How many changes of a source may be pending before there is no gain in following them. */
 extern double overflow_limit(Oid source);
 
-/* For each pack that this transaction has logged. */
-extern void overflow_note(Capture capture, const Change *pack);
+/* For the changes that this transaction has logged or consumed. */
+extern void overflow_note(Capture capture, int64 rows, int64 last_id);
 
 /* Before that commits, and once it has ended. */
 extern void overflow_check(void);

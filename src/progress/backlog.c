@@ -289,6 +289,8 @@ backlog_consume(const Backlog *backlog)
 	if (backlog->first_id != 0)
 		after.swept_to = Min(after.swept_to, backlog->first_id - 1);
 	sweep_behind(&after);
+	if (backlog->row_count > 0)
+		outbox_note_consumed(before->capture, backlog->row_count, after.position.last);
 	if (backlog->first_id != 0 || !before->has_started ||
 		after.position.last != before->position.last ||
 		after.position.hole_count != before->position.hole_count ||
