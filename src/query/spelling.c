@@ -8,14 +8,15 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/table.h"
 #include "catalog/dependency.h"
+#include "catalog/objectaddress.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
-#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -174,6 +175,17 @@ print_body(void *state)
 		DirectFunctionCall1(pg_get_function_sqlbody, ObjectIdGetDatum(body->function)));
 }
 
+/* The caches hear of a DROP only a moment after it has committed, so this asks the catalog. */
+static bool
+function_exists(Oid function)
+{
+	Relation catalog = table_open(ProcedureRelationId, AccessShareLock);
+	bool exists = get_catalog_object_by_oid(catalog, Anum_pg_proc_oid, function) != NULL;
+
+	table_close(catalog, AccessShareLock);
+	return exists;
+}
+
 /* The function is not locked, and one that is dropped meanwhile cannot be printed. */
 static const char *
 spell_body(Oid function)
@@ -181,8 +193,7 @@ spell_body(Oid function)
 	FunctionBody body = {function, ""};
 	ErrorData *error = attempt_to_learn(print_body, &body);
 
-	AcceptInvalidationMessages();
-	if (error != NULL && SearchSysCacheExists1(PROCOID, ObjectIdGetDatum(function)))
+	if (error != NULL && function_exists(function))
 		ReThrowError(error);
 	return body.text;
 }
