@@ -220,6 +220,13 @@ add_stamp(Tracing *tracing, const Query *query, int entry, Node *expression, boo
 		stamp = palloc(sizeof(Stamp));
 		*stamp = (Stamp){occurrence, (Expr *) copyObject(expression), is_exact};
 		ChangeVarNodes((Node *) stamp->key, entry, SLICE_KEY_VARNO, 0);
+
+		/* A column that was named through a join's alias would be printed as that join's. */
+		foreach_ptr(Var, column, pull_var_clause((Node *) stamp->key, 0))
+		{
+			column->varnosyn = SLICE_KEY_VARNO;
+			column->varattnosyn = column->varattno;
+		}
 		tracing->stamps = lappend(tracing->stamps, stamp);
 	}
 }
