@@ -18,8 +18,17 @@ SELECT stream('audit', 'id', 'WHERE a > 0');
 UPDATE src SET b = 2;
 TABLE last_logged;
 
--- A column that the model gains is NULL in the pending changes, as in the target's old rows.
+-- No value is made up for a column that the pending changes lack, however the model comes to use it.
+CALL fails($$SELECT stream('audit', 'id, b', 'WHERE a > 0')$$);
+CALL fails($$SELECT stream('audit', 'id, coalesce(b, -1) AS b', 'WHERE a > 0')$$);
+CALL fails($$SELECT stream('audit', 'id, greatest(a, b) AS b', 'WHERE a > 0')$$);
+
+-- The hint's way out leaves NULL only in the rows from before the edit.
+BEGIN;
+LOCK TABLE src;
+SELECT stream('audit', 'id', 'WHERE a > 0');
 SELECT stream('audit', 'id, b', 'WHERE a > 0');
+COMMIT;
 UPDATE src SET b = 3;
 TABLE last_logged;
 SELECT inserted FROM run('audit');

@@ -310,7 +310,7 @@ find_place(const RowDecoder *decoder, int column)
 				"the pending changes lack column \"%s\", which no stream read when they were made",
 				name),
 			errhint(
-				"Run the model once as it was, with that column added to its SELECT list. Or use incmodel_full_refresh."));
+				"Register and run the model as it was, and then as it is now. If the source is busy, do so in one transaction, after LOCK TABLE on it. Or use incmodel_full_refresh."));
 	return NOT_IN_ROW;
 }
 

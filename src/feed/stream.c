@@ -205,7 +205,8 @@ open_backlog(const Reading *reading, const Backlog *backlog)
 	rows = stream_rows_open_backlog(
 		backlog,
 		backlog->row_count > 0
-			? stream_needs_decoded(plan, backlog->consumer->capture.source, reloads)
+			? stream_needs_decoded(plan, backlog->consumer->capture.source,
+								   reloads && is_mirror(plan) && !plan->keeps_history)
 			: (DecodedColumns){NIL},
 		is_mirror(plan), &reading->outcome->model->progress.last_change_id);
 	if (backlog->row_count > 0)

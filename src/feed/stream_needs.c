@@ -53,7 +53,7 @@ columns_read(const Select *select, Oid source, const List *ignored)
 		return all_columns(source);
 	foreach_int(output, list_difference_int(sql_first_columns(select->columns->natts), ignored))
 		wanted = lappend_int(wanted, output + 1);
-	prune_outputs(flat->query, wanted, note_columns, &needs);
+	prune_query(flat->query, wanted, note_columns, &needs);
 	list_sort(needs.columns, list_int_cmp);
 	return needs.columns;
 }
@@ -73,30 +73,20 @@ stream_needs_logged(const RunPlan *plan, Oid source)
 	return names;
 }
 
-static bool
-is_only_copied(const Select *select, int output)
-{
-	foreach_ptr(const StreamInput, input, lineage_of_column(select, output).stream_inputs)
-		if (!input->is_copied)
-			return false;
-	return true;
-}
-
 /*
- * The changes from before an output was added are as the target's old rows, which have NULL there
- * too.
+ * A value that was not logged is never made up.  Only a mirror can do without it, for a new output
+ * that the reloaded rows then overwrite.
  */
 DecodedColumns
-stream_needs_decoded(const RunPlan *plan, Oid source, bool reloads)
+stream_needs_decoded(const RunPlan *plan, Oid source, bool reloads_mirror)
 {
 	const Select *select = plan->rendered;
 	List *wanted = columns_read(select, source, NIL);
 	List *added = NIL;
 
-	for (int i = 0; i < select->columns->natts; i++)
+	for (int i = 0; reloads_mirror && i < select->columns->natts; i++)
 		if (get_attnum(plan->model->target, NameStr(TupleDescAttr(select->columns, i)->attname)) ==
-				InvalidAttrNumber &&
-			(reloads || is_only_copied(select, i)))
+			InvalidAttrNumber)
 			added = lappend_int(added, i);
 	return (DecodedColumns){wanted, added != NIL ? columns_read(select, source, added) : wanted};
 }

@@ -12,8 +12,9 @@
 extern List *stream_needs_logged(const RunPlan *plan, Oid source);
 
 /*
- * Those that this run decodes.  "reloads" says that the source's present rows follow the changes.
+ * Those that this run decodes.  "reloads_mirror" says that the target keeps no row which the source
+ * has lost, and that the source's present rows follow the changes.
  */
-extern DecodedColumns stream_needs_decoded(const RunPlan *plan, Oid source, bool reloads);
+extern DecodedColumns stream_needs_decoded(const RunPlan *plan, Oid source, bool reloads_mirror);
 
 #endif

@@ -72,8 +72,6 @@ typedef struct Pruning
 	void *state;
 } Pruning;
 
-#define ALL_COLUMNS list_make1_int(0)
-
 static void prune(Pruning *pruning, Query *query, const List *wanted);
 
 static bool
@@ -84,7 +82,7 @@ prune_others(Node *node, Pruning *pruning)
 	if (node != NULL && IsA(node, SubLink) && link->subLinkType == EXISTS_SUBLINK)
 		prune(pruning, (Query *) link->subselect, NIL);
 	else if (node != NULL && IsA(node, Query))
-		prune(pruning, (Query *) node, ALL_COLUMNS);
+		prune(pruning, (Query *) node, PRUNE_ALL_OUTPUTS);
 	else
 		return expression_tree_walker(node, prune_others, pruning);
 	return false;
@@ -109,7 +107,7 @@ prune(Pruning *pruning, Query *query, const List *wanted)
 	check_stack_depth();
 	if (query->setOperations != NULL &&
 		(query->sortClause != NIL || !only_appends(query->setOperations)))
-		wanted = ALL_COLUMNS;
+		wanted = PRUNE_ALL_OUTPUTS;
 	foreach_ptr(TargetEntry, output,
 				query->setOperations != NULL || list_member_int(wanted, 0) ? NIL
 																		   : query->targetList)
@@ -134,13 +132,7 @@ prune(Pruning *pruning, Query *query, const List *wanted)
 }
 
 void
-prune_query(Query *query, PruneVisitor visit, void *state)
-{
-	prune(&(Pruning){visit, state}, query, ALL_COLUMNS);
-}
-
-void
-prune_outputs(Query *query, const List *wanted, PruneVisitor visit, void *state)
+prune_query(Query *query, const List *wanted, PruneVisitor visit, void *state)
 {
 	prune(&(Pruning){visit, state}, query, wanted);
 }

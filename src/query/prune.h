@@ -13,10 +13,11 @@ extern List *prune_columns_read(Query *query, int entry);
 /* Gets each FROM item that is not made of others, with those numbers. */
 typedef void (*PruneVisitor)(const RangeTblEntry *from, const List *columns, void *state);
 
-/* Changes the query, so that each output of a subquery which nothing reads is a NULL. */
-extern void prune_query(Query *query, PruneVisitor visit, void *state);
-
-/* The same, where only the query's outputs with these numbers are read. */
-extern void prune_outputs(Query *query, const List *wanted, PruneVisitor visit, void *state);
+/*
+ * Changes the query, so that each output which nothing reads is a NULL, in its subqueries too.
+ * "wanted" has the numbers of its own outputs that are read.
+ */
+#define PRUNE_ALL_OUTPUTS list_make1_int(0)
+extern void prune_query(Query *query, const List *wanted, PruneVisitor visit, void *state);
 
 #endif

@@ -78,7 +78,7 @@ cutting_begin(Query *query, TupleDesc columns)
 
 	plan->target = palloc(sizeof(Stage));
 	*plan->target = (Stage){0, query, columns};
-	prune_query(query, note_columns, plan);
+	prune_query(query, PRUNE_ALL_OUTPUTS, note_columns, plan);
 	return plan;
 }
 
@@ -419,6 +419,6 @@ cutting_finish(StagePlan *plan, const List *unusable, bool has_volatile_columns)
 
 		/* The keys that were added to a stage must be logged too. */
 		if (!stage->is_summed && stage != plan->target)
-			prune_query(copyObject(stage->query), note_columns, plan);
+			prune_query(copyObject(stage->query), PRUNE_ALL_OUTPUTS, note_columns, plan);
 	}
 }
