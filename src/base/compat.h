@@ -23,6 +23,7 @@
 #endif
 
 #if PG_VERSION_NUM >= 160000
+#include "optimizer/prep.h"
 #include "parser/parse_relation.h"
 #include "varatt.h"
 
@@ -36,6 +37,13 @@
 #define compat_flatten_joins(query, node)                                                          \
 	compat_unmark_nullable(                                                                        \
 		query, flatten_join_alias_vars(NULL, query, compat_unmark_nullable(query, node)))
+/* A column has a mark for each join that can make it NULL.  The second keeps only one side's. */
+#define compat_mark_nullable(column, join)                                                         \
+	((column)->varnullingrels = bms_add_member((column)->varnullingrels, (join)->rtindex))
+#define compat_keep_nullable(query, join, side)                                                    \
+	(*(query) =                                                                                    \
+		 *(Query *) remove_nulling_relids((Node *) (query), bms_make_singleton((join)->rtindex),   \
+										  get_relids_in_jointree(side, true, true)))
 #define compat_set_trigger_firing(table, name, when)                                               \
 	EnableDisableTrigger(table, name, InvalidOid, when, false, false, ShareRowExclusiveLock)
 #define compat_selected_columns(query, rte)                                                        \
@@ -50,6 +58,8 @@
 #define compat_drop_permissions(rte) ((rte)->perminfoindex = 0)
 #define compat_clear_permissions(query) ((query)->rteperminfos = NIL)
 #define compat_local_backend(index) pgstat_get_local_beentry_by_index(index)
+#define compat_tuplesort_getdatum(sort, value, isnull)                                             \
+	tuplesort_getdatum(sort, true, false, value, isnull, NULL)
 #define compat_insert_index_tuples(info, slot, estate, update, which)                              \
 	ExecInsertIndexTuples(info, slot, estate, update, false, NULL, NIL, (which) == TU_Summarizing)
 
@@ -60,6 +70,10 @@ typedef TU_UpdateIndexes CompatUpdateIndexes;
 #define compat_schema_aclcheck(schema, role, mode) pg_namespace_aclcheck(schema, role, mode)
 #define compat_database_aclcheck(database, role, mode) pg_database_aclcheck(database, role, mode)
 #define compat_flatten_joins(query, node) flatten_join_alias_vars(query, node)
+#define compat_mark_nullable(column, join) ((void) 0)
+#define compat_keep_nullable(query, join, side) ((void) 0)
+#define compat_tuplesort_getdatum(sort, value, isnull)                                             \
+	tuplesort_getdatum(sort, true, value, isnull, NULL)
 #define compat_set_trigger_firing(table, name, when)                                               \
 	EnableDisableTrigger(table, name, when, false, ShareRowExclusiveLock)
 #define compat_selected_columns(query, rte) ((rte)->selectedCols)

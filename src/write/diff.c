@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "catalog/pg_operator_d.h"
 #include "catalog/pg_type.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
@@ -53,6 +54,7 @@ struct RowDiff
 	List *tables;		/* OIDs */
 	int latest_table;
 	int64 stored_count;
+	bool has_sorted_candidates;
 	MemoryContext context;
 	StringInfoData image;
 	MemoryContext row_context;
@@ -205,12 +207,23 @@ diff_take_identical(RowDiff *diff, TupleTableSlot *candidate)
 	return diff->takeable != NULL && images_take(diff->takeable, make_image(diff, candidate, NULL));
 }
 
-static void
-add_untaken(const bytea *image, int64 reference, void *state)
+/* Where the stored rows go that no candidate has taken. */
+typedef struct Untaken
 {
-	RowDiff *diff = state;
+	RowDiff *diff;
+	PairCallback callback;
+	void *state;
+} Untaken;
 
-	add_entry(diff, diff->stored, image, reference);
+static void
+pass_untaken(const bytea *image, int64 reference, void *state)
+{
+	const Untaken *untaken = state;
+
+	if (untaken->diff->has_sorted_candidates)
+		add_entry(untaken->diff, untaken->diff->stored, image, reference);
+	else
+		untaken->callback(reference, NO_PARTNER, untaken->state);
 }
 
 static int
@@ -321,6 +334,10 @@ diff_add_candidates(RowDiff *diff, Spool *rows)
 void
 diff_add_candidate(RowDiff *diff, TupleTableSlot *row, int64 position)
 {
+	/* Then it would have taken its partner if it had one. */
+	if (diff->takeable != NULL && images_are_complete(diff->takeable))
+		return;
+	diff->has_sorted_candidates = true;
 	add_entry(diff, diff->candidates, make_image(diff, row, NULL), position);
 }
 
@@ -343,7 +360,7 @@ diff_pair(RowDiff *diff, RowSet *held, PairCallback callback, void *state)
 		compare_prepare(&order[i], TupleDescAttr(diff->entry_desc, i));
 
 	if (diff->takeable != NULL)
-		images_end(diff->takeable, add_untaken, diff);
+		images_end(diff->takeable, pass_untaken, &(Untaken){diff, callback, state});
 	tuplesort_performsort(diff->stored);
 	tuplesort_performsort(diff->candidates);
 	advance(diff->stored, stored);
@@ -378,45 +395,67 @@ typedef struct Places
 {
 	RowDiff *diff;
 	Spool *spool;
-	bool wants_paired;
 } Places;
 
-static void
-add_place(int64 reference, int64 position, void *state)
+static Places
+begin_places(RowDiff *diff)
 {
-	Places *places = state;
+	TupleDesc desc = CreateTemplateTupleDesc(3);
+
+	TupleDescInitEntry(desc, 1, "incmodel_table", OIDOID, -1, 0);
+	TupleDescInitEntry(desc, 2, "incmodel_tid", TIDOID, -1, 0);
+	TupleDescInitEntry(desc, 3, "incmodel_partner", INT8OID, -1, 0);
+	return (Places){diff, spool_begin(desc)};
+}
+
+static void
+add_place(const Places *places, int64 reference, int64 position)
+{
 	RowPlace place = referenced_place(places->diff, reference);
 	Datum values[] = {ObjectIdGetDatum(place.table), PointerGetDatum(&place.tid),
 					  Int64GetDatum(position)};
 	bool nulls[lengthof(values)] = {false};
 
-	if (places->wants_paired ? position != NO_PARTNER
-							 : position == NO_PARTNER && (reference & MUST_STAY) == 0)
-		spool_put_values(places->spool, values, nulls);
+	spool_put_values(places->spool, values, nulls);
 }
 
-static Spool *
-list_places(RowDiff *diff, RowSet *held, bool wants_paired)
+static void
+sort_if_surplus(int64 reference, int64 position, void *sort)
 {
-	TupleDesc desc = CreateTemplateTupleDesc(3);
-	Places places = {diff, NULL, wants_paired};
-
-	TupleDescInitEntry(desc, 1, "incmodel_table", OIDOID, -1, 0);
-	TupleDescInitEntry(desc, 2, "incmodel_tid", TIDOID, -1, 0);
-	TupleDescInitEntry(desc, 3, "incmodel_partner", INT8OID, -1, 0);
-	places.spool = spool_begin(desc);
-	diff_pair(diff, held, add_place, &places);
-	return places.spool;
+	if (position == NO_PARTNER && (reference & MUST_STAY) == 0)
+		tuplesort_putdatum(sort, Int64GetDatum(reference), false);
 }
 
+/* In the order of their places, so that deleting them visits each page once. */
 Spool *
 diff_finish(RowDiff *diff, RowSet *held)
 {
-	return list_places(diff, held, false);
+	Places places = begin_places(diff);
+	Tuplesortstate *surplus = tuplesort_begin_datum(INT8OID, Int8LessOperator, InvalidOid, false,
+													work_mem, NULL, TUPLESORT_NONE);
+	Datum reference;
+	bool isnull;
+
+	diff_pair(diff, held, sort_if_surplus, surplus);
+	tuplesort_performsort(surplus);
+	while (compat_tuplesort_getdatum(surplus, &reference, &isnull))
+		add_place(&places, DatumGetInt64(reference), NO_PARTNER);
+	tuplesort_end(surplus);
+	return places.spool;
+}
+
+static void
+add_if_paired(int64 reference, int64 position, void *places)
+{
+	if (position != NO_PARTNER)
+		add_place(places, reference, position);
 }
 
 Spool *
 diff_finish_paired(RowDiff *diff)
 {
-	return list_places(diff, NULL, true);
+	Places places = begin_places(diff);
+
+	diff_pair(diff, NULL, add_if_paired, &places);
+	return places.spool;
 }

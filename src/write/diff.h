@@ -52,7 +52,8 @@ extern void diff_add_candidate(RowDiff *diff, TupleTableSlot *row, int64 positio
 
 /*
  * A shortcut past the sorts, for a caller that minds not which equal rows pair up.  Allow it before
- * adding the stored rows.  A candidate that takes one is done with; add the others as usual.
+ * adding the stored rows.  A candidate that takes one is done with; add the others as usual,
+ * but only after they have tried, and after the stored rows that they could pair with.
  */
 extern void diff_allow_taking(RowDiff *diff);
 extern bool diff_take_identical(RowDiff *diff, TupleTableSlot *candidate);

@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "common/hashfn.h"
+#include "executor/nodeHash.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
@@ -16,6 +17,9 @@
 
 /* Many equal rows make one long chain, which other rows should not walk to its end. */
 #define MAX_STEPS 64
+
+/* Entries are cut from blocks, since a header for each would take a third of the memory. */
+#define BLOCK_BYTES 8192
 
 typedef struct Entry
 {
@@ -30,6 +34,9 @@ struct ImageSet
 	MemoryContext context;
 	Size bytes;
 	uint64 count;
+	bool is_incomplete;
+	char *free; /* in the latest block */
+	Size free_bytes;
 	Entry *unfiled;
 	Entry **buckets; /* NULL while images may be added */
 	uint64 mask;
@@ -52,21 +59,38 @@ images_hash(const bytea *image)
 	return hash_bytes((const unsigned char *) image, (int) VARSIZE(image));
 }
 
+static Entry *
+allocate(ImageSet *set, Size size)
+{
+	if (size > BLOCK_BYTES / 8)
+		return MemoryContextAllocHuge(set->context, size);
+	if (size > set->free_bytes)
+	{
+		set->free = MemoryContextAlloc(set->context, BLOCK_BYTES);
+		set->free_bytes = BLOCK_BYTES;
+	}
+	set->free_bytes -= size;
+	return (Entry *) (set->free + set->free_bytes);
+}
+
 bool
 images_add(ImageSet *set, const bytea *image, int64 reference)
 {
-	Size size = offsetof(Entry, image) + VARSIZE(image);
+	Size size = MAXALIGN(offsetof(Entry, image) + VARSIZE(image));
 	Entry *entry;
 
-	if (set->buckets != NULL || set->bytes + size > (Size) work_mem * 1024)
+	if (set->buckets != NULL || set->bytes + size > get_hash_memory_limit())
+	{
+		set->is_incomplete = true;
 		return false;
-	entry = MemoryContextAllocHuge(set->context, size);
+	}
+	entry = allocate(set, size);
 	entry->next = set->unfiled;
 	entry->reference = reference;
 	entry->hash = images_hash(image);
 	memcpy((char *) entry + offsetof(Entry, image), image, VARSIZE(image));
 	set->unfiled = entry;
-	set->bytes += GetMemoryChunkSpace(entry) + 2 * sizeof(Entry *);
+	set->bytes += size + 2 * sizeof(Entry *);
 	set->count++;
 	return true;
 }
@@ -107,7 +131,14 @@ images_take(ImageSet *set, const bytea *image)
 			return true;
 		}
 	}
+	set->is_incomplete |= *link != NULL;
 	return false;
+}
+
+bool
+images_are_complete(const ImageSet *set)
+{
+	return !set->is_incomplete;
 }
 
 void
