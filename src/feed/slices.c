@@ -219,6 +219,9 @@ take_step(void *argument)
 	{
 		if (random_page_cost > strtod(CACHED_PAGE_COST, NULL))
 			role_set("random_page_cost", CACHED_PAGE_COST, ERROR);
+
+		/* Few rows never gain by a merge join, and weighing one reads the ends of indexes. */
+		role_set("enable_mergejoin", "off", ERROR);
 		foreach_ptr(const StageSource, source, state->refresh.plan->sources)
 		{
 			const Delta *delta =
@@ -338,7 +341,7 @@ describe_slices(const SlicesReading *state)
 	{
 		List *counts = NIL;
 
-		foreach_int(column, set->anchor->columns)
+		foreach_int(column, set->columns)
 			counts = lappend(
 				counts,
 				psprintf("%d of %s", keys_count(list_nth(set->keys, foreach_current_index(column))),
@@ -393,14 +396,6 @@ compute(Reading *reading)
 	}
 	if (state->method == METHOD_QUERY)
 		storage_drop_all(plan->model->id);
-
-	/* The error may quote a row that the query filters out. */
-	if (state->has_failed)
-		warnings_add_detailed(
-			reading->outcome->warnings,
-			"everything is recomputed, because an expression failed for a changed row",
-			access_caller_is_owner(plan->model) ? psprintf("In full: %s.", state->why_whole) : NULL,
-			"The result is right. To have slices, make that expression work for every row of the source, as with CASE.");
 }
 
 static void
@@ -434,12 +429,28 @@ analyze_slice_columns(const RunPlan *plan, const WriteJob *job)
 			psprintf("ANALYZE %s (%s)", sql_relation_name(job->target), text_join(names, ", ")));
 }
 
+/* This waits until the whole query has succeeded.  The error may quote a row that it filters out.
+ */
+static void
+warn_of_failure(const SlicesReading *state)
+{
+	warnings_add_detailed(
+		state->reading->outcome->warnings,
+		"everything is recomputed, because an expression failed for a changed row",
+		access_caller_is_owner(state->reading->plan->model)
+			? psprintf("In full: %s.", state->why_whole)
+			: NULL,
+		"To have slices, make that expression work for every row of the source, as with CASE.");
+}
+
 static void
 finish(Reading *reading)
 {
 	const RunPlan *plan = reading->plan;
 	const SlicesReading *state = reading->state;
 
+	if (state->has_failed)
+		warn_of_failure(state);
 	foreach_ptr(const Backlog, backlog, state->backlogs)
 		backlog_consume(backlog);
 	if (state->was_edited)

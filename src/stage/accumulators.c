@@ -32,16 +32,28 @@ enum
 static bool
 is_extreme(const Accumulator *accumulator)
 {
-	return accumulator->kind == AGGREGATE_LOWEST || accumulator->kind == AGGREGATE_HIGHEST;
+	return stage_is_extreme(accumulator->kind);
+}
+
+void
+accumulators_report_uncounted(void)
+{
+	ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION), errmsg("a row that is gone was never counted"),
+			errhint("Is a function declared IMMUTABLE that is not?"));
 }
 
 void
 accumulators_check_count(int64 count)
 {
 	if (count < 0)
-		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-				errmsg("a row that is gone was never counted"),
-				errhint("Is a function declared IMMUTABLE that is not?"));
+		accumulators_report_uncounted();
+}
+
+bool
+accumulators_has_extreme(const Accumulator *accumulator, Datum value)
+{
+	return datum_image_eq(value, accumulator->value, accumulator->result->attbyval,
+						  accumulator->result->attlen);
 }
 
 void
@@ -109,8 +121,7 @@ add_extreme(Accumulator *accumulator, Datum value, int sign)
 					 (accumulator->kind == AGGREGATE_LOWEST ? order < 0 : order > 0)))
 		accumulators_restore(accumulator, value);
 	else if (order == 0 && accumulator->tally[TIES] > 0 &&
-			 datum_image_eq(value, accumulator->value, accumulator->result->attbyval,
-							accumulator->result->attlen))
+			 accumulators_has_extreme(accumulator, value))
 		accumulator->tally[TIES] += sign;
 }
 

@@ -40,14 +40,18 @@ extern void accumulators_add(Accumulator *accumulator, Datum value, int sign);
 extern bool accumulators_is_lost(const Accumulator *accumulator);
 extern void accumulators_restore(Accumulator *accumulator, Datum extreme);
 
+/* Is its extreme, lost or not, this very value? */
+extern bool accumulators_has_extreme(const Accumulator *accumulator, Datum value);
+
 /* The three values that accumulators_load() takes. */
 extern void accumulators_store(const Accumulator *accumulator, NullableDatum *result,
 							   NullableDatum *tally, NullableDatum *total);
 
 /*
- * Raises for changes that take away what was never added, as a function that is not really
+ * These raise for changes that take away what was never added, as a function that is not really
  * immutable can make them.
  */
+extern void accumulators_report_uncounted(void);
 extern void accumulators_check_count(int64 count);
 
 #endif

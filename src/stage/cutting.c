@@ -15,6 +15,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "base/compat.h"
 #include "base/list.h"
@@ -24,6 +25,7 @@
 #include "stage/cutting.h"
 #include "stage/inputs.h"
 #include "stage/merit.h"
+#include "stage/outer_joins.h"
 #include "stage/routes.h"
 #include "stage/row_keys.h"
 #include "stage/splitting.h"
@@ -142,25 +144,82 @@ add_stage(const Cutter *cutter, const Stage *draft)
  * not if all rows depend on another stage, such as a grand total, which most changes alter.
  */
 static Stage *
-add_sliced_stage(const Cutter *cutter, Query *query)
+draft_sliced_stage(const Cutter *cutter, Query *query)
 {
 	int width = list_length(query->targetList);
-	Stage draft = {.query = copyObject(query)};
+	Stage *draft = palloc0(sizeof(Stage));
 
 	if (!can_store(cutter, query))
 		return NULL;
-	row_keys_offer(cutter->plan, draft.query);
-	draft.columns = outputs_of(draft.query);
-	routes_plan(cutter->plan, &draft, NIL);
-	foreach_ptr(const Occurrence, occurrence, draft.occurrences)
-		if (!OidIsValid(occurrence->relation) && routes_find(&draft, occurrence) == NULL)
+	draft->query = copyObject(query);
+	row_keys_offer(cutter->plan, draft->query);
+	draft->columns = outputs_of(draft->query);
+	routes_plan(cutter->plan, draft, NIL);
+	foreach_ptr(const Occurrence, occurrence, draft->occurrences)
+		if (!OidIsValid(occurrence->relation) && routes_find(draft, occurrence) == NULL)
 			return NULL;
-	if (draft.routes == NIL)
+	if (draft->routes == NIL)
 		return NULL;
-	row_keys_keep_chosen(&draft, width);
-	draft.columns = outputs_of(draft.query);
-	routes_plan(cutter->plan, &draft, NIL);
-	return add_stage(cutter, &draft);
+	row_keys_keep_chosen(draft, width);
+	draft->columns = outputs_of(draft->query);
+	routes_plan(cutter->plan, draft, NIL);
+	return draft;
+}
+
+static Stage *
+add_sliced_stage(const Cutter *cutter, Query *query)
+{
+	const Stage *draft = draft_sliced_stage(cutter, query);
+
+	return draft != NULL ? add_stage(cutter, draft) : NULL;
+}
+
+/* Is the inner join sliced by a table with a key, which the outer join could have made NULL? */
+static bool
+has_finer_slices(const StagePlan *plan, const Stage *inner, Query *outer)
+{
+	const Occurrence *first = ((const Route *) linitial(inner->routes))->occurrence;
+
+	foreach_ptr(const Occurrence, before, slicing_trace(outer))
+		if (list_nth(inner->occurrences, foreach_current_index(before)) == first)
+			return OidIsValid(first->relation) && before->is_outer_joined &&
+				   !first->is_outer_joined && merit_unique_keys(plan, first) != NIL;
+	return false;
+}
+
+/* Drafts for the parts of one of the query's outer joins; NIL if the whole does as well. */
+static List *
+draft_parts(const Cutter *cutter, Query *query, int join)
+{
+	List *drafts = NIL;
+
+	foreach_ptr(Query, part, outer_joins_take_apart(query, join))
+	{
+		Stage *draft = draft_sliced_stage(cutter, part);
+
+		if (draft == NULL || (drafts == NIL && !has_finer_slices(cutter->plan, draft, query)))
+			return NIL;
+		drafts = lappend(drafts, draft);
+	}
+	return drafts;
+}
+
+/* Puts the query's rows into new stages, and returns a query that reads them there; or NULL. */
+static Query *
+store_rows(const Cutter *cutter, Query *query)
+{
+	List *stages = NIL;
+	const Stage *whole;
+
+	foreach_int(join, outer_joins_find(query))
+	{
+		foreach_ptr(const Stage, draft, draft_parts(cutter, query, join))
+			stages = lappend(stages, add_stage(cutter, draft));
+		if (stages != NIL)
+			return inputs_union_of(stages, list_length(query->targetList));
+	}
+	whole = add_sliced_stage(cutter, query);
+	return whole != NULL ? inputs_all_of(whole) : NULL;
 }
 
 static List *
@@ -178,7 +237,6 @@ as_row_by_row(const Cutter *cutter, Query *rows)
 {
 	List *stored = NIL;
 	List *outputs = NIL;
-	const Stage *stage;
 	Query *all;
 
 	if (summable_is_row_by_row(cutter->plan, rows))
@@ -186,10 +244,9 @@ as_row_by_row(const Cutter *cutter, Query *rows)
 	foreach_ptr(Expr, value, values_of(rows))
 		if (!IsA(value, Const))
 			stored = list_append_unique(stored, value);
-	stage = add_sliced_stage(cutter, splitting_with_outputs(rows, stored));
-	if (stage == NULL)
+	all = store_rows(cutter, splitting_with_outputs(rows, stored));
+	if (all == NULL)
 		return NULL;
-	all = inputs_all_of(stage);
 	foreach_ptr(Expr, value, values_of(rows))
 	{
 		int index = 0;
@@ -307,6 +364,17 @@ want_index(Stage *stage, List *columns)
 	stage->indexes = lappend(stage->indexes, columns);
 }
 
+/* Does its ORDER BY start with a key of which NULL is the lowest value, as in DESC NULLS LAST? */
+static bool
+sorts_nulls_low(const Query *query)
+{
+	SortGroupClause *order = linitial(query->sortClause);
+	Oid type = exprType(get_sortgroupclause_expr(order, query->targetList));
+
+	return order->nulls_first !=
+		   (order->sortop == lookup_type_cache(type, TYPECACHE_GT_OPR)->gt_opr);
+}
+
 /* The first rows of one table are as cheap to find by its own index as in a copy of it. */
 static bool
 has_index_for_limit(const Cutter *cutter, const Split *split)
@@ -319,9 +387,13 @@ has_index_for_limit(const Cutter *cutter, const Split *split)
 																   : NIL)
 	{
 		const Determinant *determinant = slicing_find(occurrence, first->resno - 1);
+		bool is_low = sorts_nulls_low(split->upper);
 
 		if (determinant != NULL &&
-			merit_of(cutter->plan, occurrence, &determinant->key) >= MERIT_INDEXED)
+			(OidIsValid(occurrence->relation)
+				 ? merit_has_order(occurrence->relation, determinant->key.expression, is_low)
+				 : !is_low &&
+					   merit_of(cutter->plan, occurrence, &determinant->key) >= MERIT_INDEXED))
 			return true;
 	}
 	return false;
@@ -344,8 +416,11 @@ cut_limit(const Cutter *cutter, Query *query)
 	}
 	first = merit_plain_column(
 		(Expr *) get_sortgroupclause_expr(linitial(query->sortClause), query->targetList));
-	if (stage != NULL && first != NULL)
-		want_index(stage, list_make1_int(first->varattno - 1));
+	if (stage == NULL || first == NULL)
+		return;
+	want_index(stage, list_make1_int(first->varattno - 1));
+	if (sorts_nulls_low(query))
+		stage->low_nulls = lappend_int(stage->low_nulls, first->varattno - 1);
 }
 
 static bool
@@ -389,7 +464,7 @@ want_indexes(const StagePlan *plan, Stage *reader)
 	/* A group whose extreme has left is read again. */
 	foreach_ptr(const StageAggregate, aggregate, reader->key_count > 0 ? reader->aggregates : NIL)
 		foreach_ptr(const Occurrence, occurrence,
-					aggregate->kind >= AGGREGATE_LOWEST ? reader->occurrences : NIL)
+					stage_is_extreme(aggregate->kind) ? reader->occurrences : NIL)
 			if (!OidIsValid(occurrence->relation))
 				want_index_on(inputs_stage_of(plan, occurrence),
 							  routes_keys(occurrence, &(Anchor){list_make1_int(0)}));

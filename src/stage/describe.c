@@ -4,8 +4,10 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_inherits.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
@@ -21,6 +23,9 @@
 
 /* An index on a column with fewer values finds too many rows to help. */
 #define FEW_VALUES 20
+
+/* A smaller table is as quick to scan. */
+#define FEW_PAGES 8
 
 static List *
 add_line(List *lines, char *line)
@@ -104,6 +109,18 @@ has_few_values(Oid relation, const Expr *key)
 			row_count_estimate(relation) > FEW_VALUES * distinct);
 }
 
+/* This goes by its files, since the planner takes a table that was never analyzed to be larger. */
+static bool
+is_small(Oid relation)
+{
+	int64 bytes = 0;
+
+	foreach_oid(member, find_all_inheritors(relation, AccessShareLock, NULL))
+		bytes += DatumGetInt64(DirectFunctionCall2(pg_relation_size, ObjectIdGetDatum(member),
+												   CStringGetTextDatum("main")));
+	return bytes < (int64) FEW_PAGES * BLCKSZ;
+}
+
 /* The occurrence is searched by all of these keys at once, so an index on any of them will do. */
 static List *
 add_missing_index(List *lines, const StagePlan *plan, const Occurrence *occurrence,
@@ -123,7 +140,7 @@ add_missing_index(List *lines, const StagePlan *plan, const Occurrence *occurren
 			!has_few_values(occurrence->relation, key))
 			wanted = merit_plain_column(key) != NULL ? (const Expr *) merit_plain_column(key) : key;
 	}
-	return wanted == NULL
+	return wanted == NULL || is_small(occurrence->relation)
 			   ? lines
 			   : add_line(
 					 lines,
@@ -152,7 +169,7 @@ add_missing_indexes(List *lines, const StagePlan *plan, const Stage *stage)
 	bool rescans = false;
 
 	foreach_ptr(const StageAggregate, aggregate, stage->aggregates)
-		rescans |= aggregate->kind >= AGGREGATE_LOWEST;
+		rescans |= stage_is_extreme(aggregate->kind);
 	foreach_ptr(const Occurrence, occurrence, rescans ? stage->occurrences : NIL)
 		lines = add_missing_index(lines, plan, occurrence,
 								  determined_keys(occurrence, sql_first_columns(stage->key_count)));

@@ -18,6 +18,7 @@
 #include "base/compat.h"
 #include "base/list.h"
 #include "base/sql.h"
+#include "base/text.h"
 #include "stage/inputs.h"
 
 #define STAGE_PREFIX "incmodel_stage_"
@@ -79,6 +80,33 @@ inputs_all_of(const Stage *stage)
 	Query *query = inputs_parse("TABLE " STAGE_INPUT, stage->columns, NULL);
 
 	query->rtable = list_make1(inputs_entry_for(stage));
+	return query;
+}
+
+static void
+read_next_stage(Query *query, RangeTblEntry *from, void *state)
+{
+	List **stages = state;
+
+	*from = *inputs_entry_for(linitial(*stages));
+	*stages = list_delete_first(*stages);
+}
+
+Query *
+inputs_union_of(const List *stages, int width)
+{
+	TupleDesc columns = ((const Stage *) linitial(stages))->columns;
+	List *unread = list_copy(stages);
+	List *branches = NIL;
+	Query *query;
+
+	while (list_length(branches) < list_length(stages))
+		branches =
+			lappend(branches, psprintf("SELECT %s FROM " STAGE_INPUT,
+									   sql_columns(NULL, columns, sql_first_columns(width))));
+	query = inputs_parse(
+		psprintf("SELECT * FROM (%s) AS parts", text_join(branches, " UNION ALL ")), columns, NULL);
+	inputs_for_each(query, read_next_stage, &unread);
 	return query;
 }
 

@@ -20,6 +20,9 @@ extern RangeTblEntry *inputs_entry_for(const Stage *stage);
 /* SELECT * from a stage. */
 extern Query *inputs_all_of(const Stage *stage);
 
+/* The rows of several stages, with the first columns, which they have in common. */
+extern Query *inputs_union_of(const List *stages, int width);
+
 /* The stage that a FROM item or an occurrence is, or NULL. */
 extern Stage *inputs_stage_of_entry(const StagePlan *plan, const RangeTblEntry *from);
 extern Stage *inputs_stage_of(const StagePlan *plan, const Occurrence *occurrence);

@@ -10,15 +10,22 @@
 #include "optimizer/optimizer.h"
 
 #include "base/list.h"
+#include "base/row_count.h"
 #include "query/conditions.h"
 #include "query/execute.h"
 #include "query/preimage.h"
 #include "query/scan.h"
 #include "stage/inputs.h"
 #include "stage/lookups.h"
+#include "stage/merit.h"
 #include "stage/routes.h"
 
-/* Takes the values of a route's keys. */
+/* Up to so many rows are faster to read together than to look for one by one. */
+#define FEW_ROWS_PER_VALUE 16
+
+#define TOO_MANY "the changed slices are too many for work_mem"
+
+/* Takes the values of a route's keys, or of the first. */
 typedef struct Collector
 {
 	const Route *route;
@@ -38,6 +45,12 @@ create_sets(const List *expressions, bool keeps_order)
 			keys_keep_order(llast(sets), list_length(expressions));
 	}
 	return sets;
+}
+
+static List *
+collected_keys(const Collector *collector)
+{
+	return list_truncate(list_copy(collector->route->keys), list_length(collector->keys));
 }
 
 static bool
@@ -69,7 +82,7 @@ collect(TupleTableSlot *values, void *state)
 		if (!keys_add(keys, TupleDescAttr(values->tts_tupleDescriptor, i)->atttypid,
 					  values->tts_values[i], values->tts_isnull[i]))
 		{
-			*collector->why_whole = "the changed slices are too many for work_mem";
+			*collector->why_whole = TOO_MANY;
 			return;
 		}
 	}
@@ -106,6 +119,31 @@ collect_changes(const Delta *delta, const List *filters, const List *keys, RowCa
 }
 
 /*
+ * Passes the values on, if they are the very ones that name the slices.  Computing those reads the
+ * same rows that a lookup would.
+ */
+static bool
+pass_on(const Collector *found, const Collector *next)
+{
+	foreach_ptr(const Link, link,
+				next->route->anchor != NULL && list_length(next->keys) == 1 ? found->route->links
+																			: NIL)
+	{
+		const Datum *values;
+		int count;
+
+		if (link->minds_nulls || !equal(link->other, linitial(next->route->keys)))
+			continue;
+		values = keys_values(list_nth(found->keys, foreach_current_index(link)), &count);
+		for (int i = 0; i < count && *next->why_whole == NULL; i++)
+			if (!keys_add(linitial(next->keys), keys_type_of(link->other), values[i], false))
+				*next->why_whole = TOO_MANY;
+		return true;
+	}
+	return false;
+}
+
+/*
  * The rows of the next table on the route count as changed, though they are only read as they are
  * now.
  */
@@ -127,7 +165,7 @@ look_up(const Refresh *refresh, const Collector *found, Collector *next)
 							   : condition,
 						   conditions);
 	}
-	execute_select(deltas_bind(refresh, scan_query(occurrence, copyObject(next->route->keys),
+	execute_select(deltas_bind(refresh, scan_query(occurrence, copyObject(collected_keys(next)),
 												   make_ands_explicit(conditions))),
 				   refresh->snapshot, false, collect, next);
 }
@@ -155,16 +193,42 @@ why_unrouted_need_whole(const Refresh *refresh, const Stage *stage)
 	return NULL;
 }
 
-static SliceSet *
-set_for(List **sets, const Route *route)
+/* So it is with the lines of an order. */
+static bool
+first_column_suffices(const Stage *stage, const Anchor *anchor)
 {
+	foreach_ptr(const Route, route, stage->routes)
+	{
+		Oid table = route->occurrence->relation;
+		const Var *column = route->anchor == anchor && OidIsValid(table)
+								? merit_plain_column(linitial(route->keys))
+								: NULL;
+
+		if (route->anchor == anchor &&
+			(column == NULL ||
+			 row_count_estimate(table) >
+				 FEW_ROWS_PER_VALUE * row_count_distinct(table, column->varattno)))
+			return false;
+	}
+	return true;
+}
+
+static SliceSet *
+set_for(List **sets, const Stage *stage, const Route *route)
+{
+	const Anchor *anchor = route->anchor;
+	int width = list_length(anchor->columns);
 	SliceSet *set;
 
 	foreach_ptr(SliceSet, known, *sets)
 		if (known->anchor == route->anchor)
 			return known;
+	if (stage->number > 0 && anchor->is_composite && first_column_suffices(stage, anchor))
+		width = 1;
 	set = palloc(sizeof(SliceSet));
-	*set = (SliceSet){route->anchor, create_sets(route->keys, route->anchor->is_composite)};
+	*set = (SliceSet){anchor, list_truncate(list_copy(anchor->columns), width),
+					  create_sets(list_truncate(list_copy(route->keys), width),
+								  anchor->is_composite && width > 1)};
 	*sets = lappend(*sets, set);
 	return set;
 }
@@ -178,10 +242,11 @@ lookups_find_slices(const Refresh *refresh, const Stage *stage, List **sets)
 	List *all = NIL;
 
 	foreach_ptr(const Route, route, stage->routes)
-		collectors[foreach_current_index(route)] = (Collector){
-			route,
-			route->via != NULL ? create_sets(route->keys, false) : set_for(&all, route)->keys,
-			&why_whole};
+		collectors[foreach_current_index(route)] =
+			(Collector){route,
+						route->via != NULL ? create_sets(route->keys, false)
+										   : set_for(&all, stage, route)->keys,
+						&why_whole};
 
 	/* The farthest come first, so that each table is searched once for all that lead over it. */
 	for (int i = count - 1; i >= 0 && why_whole == NULL; i--)
@@ -190,11 +255,12 @@ lookups_find_slices(const Refresh *refresh, const Stage *stage, List **sets)
 		const Delta *delta = deltas_of(refresh, route->occurrence);
 
 		if (deltas_size(delta) > 0)
-			collect_changes(delta, route->occurrence->filters, route->keys, collect,
-							&collectors[i]);
+			collect_changes(delta, route->occurrence->filters, collected_keys(&collectors[i]),
+							collect, &collectors[i]);
 		for (int next = 0; next < i && why_whole == NULL; next++)
 			if (collectors[next].route == route->via &&
-				keys_count(linitial(collectors[i].keys)) > 0)
+				keys_count(linitial(collectors[i].keys)) > 0 &&
+				!pass_on(&collectors[i], &collectors[next]))
 				look_up(refresh, &collectors[i], &collectors[next]);
 	}
 	*sets = NIL;

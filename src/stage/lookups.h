@@ -8,10 +8,11 @@
 #include "query/slice_keys.h"
 #include "stage/deltas.h"
 
-/* The slices that match in all the columns of an anchor. */
+/* The slices that match in the columns of an anchor, or in its first if that finds few rows. */
 typedef struct SliceSet
 {
 	const Anchor *anchor;
+	List *columns;
 	List *keys; /* a KeySet for each */
 } SliceSet;
 

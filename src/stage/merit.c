@@ -43,15 +43,18 @@ starts_with_key(Relation index, const Expr *key)
 	return merit_plain_column(key) != NULL && merit_plain_column(key)->varattno == first;
 }
 
-/*
- * Returns MERIT_UNIQUE or MERIT_INDEXED if a B-tree starts with the key, and otherwise the lowest
- * merit.
- */
-static Merit
-merit_in_table(Oid relation, const Expr *key)
+typedef struct KeyIndex
+{
+	bool is_unique; /* on the key alone */
+	bool has_low_nulls;
+} KeyIndex;
+
+/* A KeyIndex for each B-tree that starts with the key. */
+static List *
+indexes_on(Oid relation, const Expr *key)
 {
 	Relation table = table_open(relation, NoLock);
-	Merit merit = MERIT_CONSTANT;
+	List *found = NIL;
 
 	foreach_oid(index_oid, RelationGetIndexList(table))
 	{
@@ -60,12 +63,36 @@ merit_in_table(Oid relation, const Expr *key)
 
 		if (form->indisvalid && index->rd_rel->relam == BTREE_AM_OID &&
 			RelationGetIndexPredicate(index) == NIL && starts_with_key(index, key))
-			merit = Max(merit,
-						form->indisunique && form->indnkeyatts == 1 ? MERIT_UNIQUE : MERIT_INDEXED);
+		{
+			found = lappend(found, palloc(sizeof(KeyIndex)));
+			*(KeyIndex *) llast(found) =
+				(KeyIndex){form->indisunique && form->indnkeyatts == 1,
+						   ((index->rd_indoption[0] & INDOPTION_NULLS_FIRST) != 0) !=
+							   ((index->rd_indoption[0] & INDOPTION_DESC) != 0)};
+		}
 		index_close(index, NoLock);
 	}
 	table_close(table, NoLock);
+	return found;
+}
+
+static Merit
+merit_in_table(Oid relation, const Expr *key)
+{
+	Merit merit = MERIT_CONSTANT;
+
+	foreach_ptr(const KeyIndex, index, indexes_on(relation, key))
+		merit = Max(merit, index->is_unique ? MERIT_UNIQUE : MERIT_INDEXED);
 	return merit;
+}
+
+bool
+merit_has_order(Oid relation, const Expr *key, bool has_low_nulls)
+{
+	foreach_ptr(const KeyIndex, index, indexes_on(relation, key))
+		if (index->has_low_nulls == has_low_nulls)
+			return true;
+	return false;
 }
 
 /* A stage gets an index on whichever of its keys is chosen. */

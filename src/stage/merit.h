@@ -21,6 +21,10 @@ typedef enum Merit
 
 extern Merit merit_of(const StagePlan *plan, const Occurrence *occurrence, const SliceKey *key);
 
+/* Does an index give the table's rows in the order of the key, with NULL as the lowest or highest?
+ */
+extern bool merit_has_order(Oid relation, const Expr *key, bool has_low_nulls);
+
 /* The occurrence's unique keys, each a list of attribute numbers in the order of its index. */
 extern List *merit_unique_keys(const StagePlan *plan, const Occurrence *occurrence);
 

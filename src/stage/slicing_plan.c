@@ -30,38 +30,14 @@
 /* Giving the stages up means rebuilding them later. */
 #define TOLERANCE_OF_A_STAGE 3.0
 
-/* Up to so many rows are faster to read together than to look for one by one. */
-#define FEW_ROWS_PER_VALUE 16
-
-/* So it is with the lines of an order. */
-static bool
-first_column_suffices(const Stage *stage, const Anchor *anchor)
-{
-	foreach_ptr(const Route, route, stage->routes)
-	{
-		Oid table = route->occurrence->relation;
-		const Var *column = route->anchor == anchor && OidIsValid(table)
-								? merit_plain_column(linitial(route->keys))
-								: NULL;
-
-		if (route->anchor == anchor &&
-			(column == NULL ||
-			 row_count_estimate(table) >
-				 FEW_ROWS_PER_VALUE * row_count_distinct(table, column->varattno)))
-			return false;
-	}
-	return true;
-}
-
 static bool
 is_composite(const Refresh *refresh, const Stage *stage, const SliceSet *set)
 {
 	foreach_ptr(const KeySet, keys, set->keys)
 		if (keys_have_null(keys))
 			return false;
-	return set->anchor->is_composite &&
-		   (stage->number > 0 ? !first_column_suffices(stage, set->anchor)
-							  : !refresh->has_remote_target);
+	return set->anchor->is_composite && list_length(set->columns) > 1 &&
+		   (stage->number > 0 || !refresh->has_remote_target);
 }
 
 /* The combinations of the values that were met, and no others. */
@@ -82,9 +58,8 @@ set_condition(const Refresh *refresh, const Stage *stage, const SliceSet *set)
 	List *conditions = NIL;
 
 	if (is_composite(refresh, stage, set))
-		return composite_condition(set,
-								   sql_columns(DEST_ALIAS, stage->columns, set->anchor->columns));
-	foreach_int(column, set->anchor->columns)
+		return composite_condition(set, sql_columns(DEST_ALIAS, stage->columns, set->columns));
+	foreach_int(column, set->columns)
 		conditions =
 			lappend(conditions, keys_condition(list_nth(set->keys, foreach_current_index(column)),
 											   TupleDescAttr(stage->columns, column),
@@ -99,7 +74,7 @@ restrict_to_composite(const Occurrence *occurrence, const SliceSet *set)
 	TupleDesc columns = slicing_columns(occurrence);
 	List *indexes = NIL;
 
-	foreach_int(column, set->anchor->columns)
+	foreach_int(column, set->columns)
 	{
 		const Determinant *determinant = slicing_find(occurrence, column);
 
@@ -134,14 +109,14 @@ filter_by_composite(const List *occurrences, const SliceSet *set)
 
 		foreach_ptr(const Determinant, determinant, occurrence->determinants)
 			is_afar |= determinant->key.is_joined_from_afar &&
-					   list_member_int(set->anchor->columns, determinant->column);
+					   list_member_int(set->columns, determinant->column);
 		if ((!is_filtered || is_afar || occurrence->is_in_set_operation) &&
 			restrict_to_composite(occurrence, set))
 			is_filtered = true;
 		else if (is_afar || occurrence->is_in_set_operation)
 			others = lappend(others, occurrence);
 	}
-	foreach_int(column, set->anchor->columns)
+	foreach_int(column, set->columns)
 		slicing_filter(others, column, list_nth(set->keys, foreach_current_index(column)));
 }
 
@@ -159,7 +134,7 @@ set_select(const Refresh *refresh, const Stage *stage, const SliceSet *set, cons
 	if (is_composite(refresh, stage, set))
 		filter_by_composite(occurrences, set);
 	else
-		foreach_int(column, set->anchor->columns)
+		foreach_int(column, set->columns)
 			slicing_filter(occurrences, column, list_nth(set->keys, foreach_current_index(column)));
 	return deltas_bind(refresh,
 					   inputs_parse(psprintf("SELECT * FROM (SELECT * FROM " STAGE_INPUT
@@ -188,6 +163,16 @@ whole_cost(const Refresh *refresh, const Stage *stage)
 	return execute_cost(deltas_bind(refresh, copyObject(stage->query)), refresh->snapshot);
 }
 
+/* The condition on the output repeats the tables' filters, so the rows are counted below it. */
+static double
+rows_in_slices(const Select *select)
+{
+	const Plan *plan = select->plan->planTree;
+
+	return IsA(plan, SubqueryScan) ? ((const SubqueryScan *) plan)->subplan->plan_rows
+								   : plan->plan_rows;
+}
+
 static bool
 cost_more_than_whole(const Refresh *refresh, const Stage *stage, const SlicingPlan *slicing)
 {
@@ -197,7 +182,7 @@ cost_more_than_whole(const Refresh *refresh, const Stage *stage, const SlicingPl
 	{
 		cost += execute_cost(select, refresh->snapshot);
 		if (stage->number > 0)
-			cost += COST_OF_STORING_A_ROW * select->plan->planTree->plan_rows;
+			cost += COST_OF_STORING_A_ROW * rows_in_slices(select);
 	}
 	if (stage->number > 0)
 		cost /= TOLERANCE_OF_A_STAGE;

@@ -53,6 +53,12 @@ typedef enum AggregateKind
 	AGGREGATE_HIGHEST,
 } AggregateKind;
 
+static inline bool
+stage_is_extreme(AggregateKind kind)
+{
+	return kind == AGGREGATE_LOWEST || kind == AGGREGATE_HIGHEST;
+}
+
 typedef struct StageAggregate
 {
 	AggregateKind kind;
@@ -81,7 +87,8 @@ typedef struct Stage
 	List
 		*routes; /* each comes after its "via"; an occurrence that has none needs the whole query */
 
-	List *indexes; /* each a list of column indexes */
+	List *indexes;	 /* each a list of column indexes */
+	List *low_nulls; /* the columns whose NULLs come first in those */
 } Stage;
 
 typedef struct StagePlan

@@ -159,6 +159,18 @@ storage_create(int32 model_id, const Stage *stage)
 	CommandCounterIncrement();
 }
 
+static char *
+index_columns(const Stage *stage, const List *columns)
+{
+	List *parts = NIL;
+
+	foreach_int(column, columns)
+		parts =
+			lappend(parts, psprintf("%s NULLS %s", sql_column(NULL, stage->columns, column),
+									list_member_int(stage->low_nulls, column) ? "FIRST" : "LAST"));
+	return text_join(parts, ", ");
+}
+
 void
 storage_finish(int32 model_id, const Stage *stage)
 {
@@ -173,7 +185,7 @@ storage_finish(int32 model_id, const Stage *stage)
 	{
 		ErrorData *error =
 			attempt_to_learn(execute_ddl, psprintf("CREATE INDEX ON incmodel.%s (%s)", name,
-												   sql_columns(NULL, stage->columns, columns)));
+												   index_columns(stage, columns)));
 
 		if (error != NULL && !long_values_overflowed(error))
 			ReThrowError(error);

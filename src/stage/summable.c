@@ -67,14 +67,14 @@ find_kind(const Aggref *call, Oid type, AggregateKind *kind)
 		*kind = AGGREGATE_HIGHEST;
 	else
 		return false;
-	return *kind < AGGREGATE_LOWEST ||
+	return !stage_is_extreme(*kind) ||
 		   (OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr) && type == call->aggtype);
 }
 
 bool
 summable_is_distinct(const StageAggregate *aggregate, const Aggref *call)
 {
-	return call->aggdistinct != NIL && aggregate->kind < AGGREGATE_LOWEST;
+	return call->aggdistinct != NIL && !stage_is_extreme(aggregate->kind);
 }
 
 StageAggregate *
@@ -145,14 +145,20 @@ count_in_item(const StagePlan *plan, const Query *query, const Node *item)
 	return from->rtekind == RTE_NAMEDTUPLESTORE;
 }
 
+bool
+summable_combines_rows(const Query *query)
+{
+	return query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
+		   query->havingQual != NULL || query->hasWindowFuncs || query->distinctClause != NIL ||
+		   query->limitCount != NULL || query->limitOffset != NULL;
+}
+
 static int
 count_in_query(const StagePlan *plan, const Query *query)
 {
 	int count = 0;
 
-	if (query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
-		query->havingQual != NULL || query->hasWindowFuncs || query->distinctClause != NIL ||
-		query->limitCount != NULL || query->limitOffset != NULL)
+	if (summable_combines_rows(query))
 		return MIXES_ROWS;
 	if (query->setOperations != NULL)
 		return count_in_item(plan, query, query->setOperations);

@@ -22,4 +22,7 @@ extern bool summable_key(const Expr *key);
 /* Does each row of its tables give its own output rows, whatever other rows there are? */
 extern bool summable_is_row_by_row(const StagePlan *plan, Query *query);
 
+/* Does one of the clauses after its WHERE look at several rows together? */
+extern bool summable_combines_rows(const Query *query);
+
 #endif

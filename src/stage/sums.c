@@ -4,7 +4,8 @@
  *
  * The changes are sorted by their keys, and each group is read and written once.  A group whose
  * extreme has left, or the last row that spelled its keys as they are stored, is then asked for
- * again.
+ * again.  That finds one row with the value.  If the value was there before, so that it has ties
+ * which nobody has counted, the group's rows are read once more to count them.
  */
 #include "postgres.h"
 
@@ -93,27 +94,34 @@ begin_sort(TupleDesc columns, int key_count)
 								TUPLESORT_NONE);
 }
 
-static Tuplesortstate *
-sort_changes(const Refresh *refresh, const Stage *stage, TupleDesc columns)
+static Changes
+begin_changes(const Stage *stage)
 {
-	Changes changes = {stage, begin_sort(columns, stage->key_count),
-					   MakeSingleTupleTableSlot(columns, &TTSOpsVirtual)};
+	TupleDesc columns =
+		sql_with_column(ExecCleanTypeFromTL(stage->query->targetList), "event", INT4OID);
+
+	return (Changes){stage, begin_sort(columns, stage->key_count),
+					 MakeSingleTupleTableSlot(columns, &TTSOpsVirtual), ROW_CAME};
+}
+
+static void
+add_deltas(const Refresh *refresh, Changes *changes)
+{
+	const Stage *stage = changes->stage;
 
 	for (int is_gone = 0; is_gone <= 1; is_gone++)
 	{
-		changes.event = is_gone ? ROW_GONE : ROW_CAME;
-		deltas_evaluate(refresh, stage->query, is_gone, add_change, &changes);
-		changes.event = is_gone ? VALUE_GONE : VALUE_CAME;
+		changes->event = is_gone ? ROW_GONE : ROW_CAME;
+		deltas_evaluate(refresh, stage->query, is_gone, add_change, changes);
+		changes->event = is_gone ? VALUE_GONE : VALUE_CAME;
 		foreach_ptr(const StageAggregate, aggregate, stage->aggregates)
 		{
-			changes.aggregate = foreach_current_index(aggregate);
+			changes->aggregate = foreach_current_index(aggregate);
 			if (aggregate->values != NULL)
 				deltas_evaluate(refresh, inputs_all_of(aggregate->values), is_gone, add_change,
-								&changes);
+								changes);
 		}
 	}
-	tuplesort_performsort(changes.sort);
-	return changes.sort;
 }
 
 static void
@@ -171,12 +179,12 @@ is_lost(const GroupRows *groups)
 }
 
 static void
-close_group(GroupRows *groups, Lost *lost)
+note_group(const GroupRows *groups, Lost *lost)
 {
 	const TupleTableSlot *row = groups->row;
 	ListCell *cell;
 
-	foreach(cell, is_lost(groups) ? lost->keys : NIL)
+	foreach(cell, lost->keys)
 	{
 		int i = foreach_current_index(cell);
 
@@ -185,13 +193,74 @@ close_group(GroupRows *groups, Lost *lost)
 					  row->tts_values[i], row->tts_isnull[i]))
 			lfirst(cell) = NULL;
 	}
-	lost->has_any |= is_lost(groups);
+	lost->has_any = true;
+}
+
+static void
+close_group(GroupRows *groups, Lost *lost)
+{
+	if (is_lost(groups))
+		note_group(groups, lost);
 	group_rows_close(groups);
 }
 
-/* Gives the stage's columns, but only its extremes, for the lost groups and perhaps some more. */
+/* To count a group again, all its rows come as changes, without the arguments of its sums. */
+static void
+open_group(GroupRows *groups, TupleTableSlot *keys, bool counts_again)
+{
+	MemoryContext previous;
+
+	group_rows_open(groups, keys);
+	if (!counts_again)
+		return;
+	groups->rows = groups->spellers = 0;
+	previous = MemoryContextSwitchTo(groups->context);
+	for (int i = 0; i < list_length(groups->stage->aggregates); i++)
+		if (stage_is_extreme(groups->accumulators[i].kind))
+			accumulators_clear(&groups->accumulators[i]);
+	MemoryContextSwitchTo(previous);
+}
+
+static Lost
+apply_changes(const Refresh *refresh, const Changes *changes, bool counts_again)
+{
+	TupleTableSlot *change =
+		MakeSingleTupleTableSlot(changes->row->tts_tupleDescriptor, &TTSOpsMinimalTuple);
+	GroupRows *groups = group_rows_begin(refresh, changes->stage);
+	Lost lost = no_lost_groups(changes->stage);
+
+	/* Without keys there is one group, even of no rows. */
+	bool is_open = changes->stage->key_count == 0;
+
+	tuplesort_performsort(changes->sort);
+	if (is_open)
+		open_group(groups, NULL, counts_again);
+	while (tuplesort_gettupleslot(changes->sort, true, false, change, NULL))
+	{
+		CHECK_FOR_INTERRUPTS();
+		slot_getallattrs(change);
+		if (!is_open || !group_rows_is_open_for(groups, change))
+		{
+			if (is_open)
+				close_group(groups, &lost);
+			open_group(groups, change, counts_again);
+			is_open = true;
+		}
+		apply_change(groups, change);
+	}
+	if (is_open)
+		close_group(groups, &lost);
+	group_rows_end(groups);
+	tuplesort_end(changes->sort);
+	return lost;
+}
+
+/*
+ * Gives the keys and the extremes of the lost groups, and perhaps of some more, with NULL for the
+ * other aggregates.  Unless it is to aggregate, it gives each row's arguments instead.
+ */
 static Select *
-lost_groups_select(const Refresh *refresh, const Stage *stage, const Lost *lost)
+lost_groups_select(const Refresh *refresh, const Stage *stage, const Lost *lost, bool aggregates)
 {
 	TupleDesc columns = ExecCleanTypeFromTL(stage->query->targetList);
 	const char *keys = sql_columns(NULL, columns, sql_first_columns(stage->key_count));
@@ -213,23 +282,34 @@ lost_groups_select(const Refresh *refresh, const Stage *stage, const Lost *lost)
 	foreach_ptr(const StageAggregate, aggregate, stage->aggregates)
 		outputs = lappend(
 			outputs,
-			aggregate->kind < AGGREGATE_LOWEST
+			!stage_is_extreme(aggregate->kind)
 				? "NULL"
-				: psprintf("pg_catalog.%s(%s)", get_func_name(aggregate->function),
+				: psprintf("%s(%s)",
+						   aggregates
+							   ? psprintf("pg_catalog.%s", get_func_name(aggregate->function))
+							   : "",
 						   sql_column(NULL, columns,
 									  stage->key_count + foreach_current_index(aggregate))));
 	return deltas_bind(
-		refresh,
-		inputs_parse(psprintf("SELECT %s FROM " STAGE_INPUT " WHERE %s GROUP BY (%s)",
-							  text_join(outputs, ", "), text_join(conditions, " AND "), keys),
-					 columns, rows));
+		refresh, inputs_parse(psprintf("SELECT %s FROM " STAGE_INPUT " WHERE %s %s",
+									   text_join(outputs, ", "), text_join(conditions, " AND "),
+									   aggregates ? psprintf("GROUP BY (%s)", keys) : ""),
+							  columns, rows));
 }
+
+typedef struct Restoring
+{
+	GroupRows *groups;
+	Lost tied; /* those that had not lost their value, but only the count of its rows */
+} Restoring;
 
 static void
 restore_group(TupleTableSlot *row, void *state)
 {
-	GroupRows *groups = state;
+	Restoring *restoring = state;
+	GroupRows *groups = restoring->groups;
 	const Stage *stage = groups->stage;
+	bool has_ties = false;
 	MemoryContext previous;
 
 	slot_getallattrs(row);
@@ -238,6 +318,7 @@ restore_group(TupleTableSlot *row, void *state)
 		return;
 	if (groups->spellers == 0)
 	{
+		has_ties = group_rows_is_spelled_as(groups, row);
 		group_rows_spell_as(groups, row);
 		groups->spellers = 1;
 	}
@@ -248,49 +329,44 @@ restore_group(TupleTableSlot *row, void *state)
 
 		if (!accumulators_is_lost(accumulator))
 			continue;
-		accumulators_check_count(row->tts_isnull[column] ? -1 : 0);
+		if (row->tts_isnull[column])
+			accumulators_report_uncounted();
+		has_ties |= accumulators_has_extreme(accumulator, row->tts_values[column]);
 		accumulators_restore(accumulator, row->tts_values[column]);
 	}
 	MemoryContextSwitchTo(previous);
+	if (has_ties)
+		note_group(groups, &restoring->tied);
 	group_rows_close(groups);
+}
+
+/* Returns those whose ties are to be counted. */
+static Lost
+restore_groups(const Refresh *refresh, const Stage *stage, const Lost *lost)
+{
+	Restoring restoring = {group_rows_begin(refresh, stage), no_lost_groups(stage)};
+
+	execute_select(lost_groups_select(refresh, stage, lost, true), refresh->snapshot, false,
+				   restore_group, &restoring);
+	group_rows_end(restoring.groups);
+	return restoring.tied;
 }
 
 void
 sums_refresh(const Refresh *refresh, const Stage *stage)
 {
-	TupleDesc columns =
-		sql_with_column(ExecCleanTypeFromTL(stage->query->targetList), "event", INT4OID);
-	TupleTableSlot *change = MakeSingleTupleTableSlot(columns, &TTSOpsMinimalTuple);
-	Tuplesortstate *sort = sort_changes(refresh, stage, columns);
-	GroupRows *groups = group_rows_begin(refresh, stage);
-	Lost lost = no_lost_groups(stage);
+	Changes changes = begin_changes(stage);
+	Lost lost;
 
-	/* Without keys there is one group, even of no rows. */
-	bool is_open = stage->key_count == 0;
-
-	if (is_open)
-		group_rows_open(groups, NULL);
-	while (tuplesort_gettupleslot(sort, true, false, change, NULL))
-	{
-		CHECK_FOR_INTERRUPTS();
-		slot_getallattrs(change);
-		if (!is_open || !group_rows_is_open_for(groups, change))
-		{
-			if (is_open)
-				close_group(groups, &lost);
-			group_rows_open(groups, change);
-			is_open = true;
-		}
-		apply_change(groups, change);
-	}
-	if (is_open)
-		close_group(groups, &lost);
-	group_rows_end(groups);
-	tuplesort_end(sort);
+	add_deltas(refresh, &changes);
+	lost = apply_changes(refresh, &changes, false);
+	if (lost.has_any)
+		lost = restore_groups(refresh, stage, &lost);
 	if (!lost.has_any)
 		return;
-	groups = group_rows_begin(refresh, stage);
-	execute_select(lost_groups_select(refresh, stage, &lost), refresh->snapshot, false,
-				   restore_group, groups);
-	group_rows_end(groups);
+	changes = begin_changes(stage);
+	execute_select(lost_groups_select(refresh, stage, &lost, false), refresh->snapshot, false,
+				   add_change, &changes);
+	if (apply_changes(refresh, &changes, true).has_any)
+		accumulators_report_uncounted();
 }
