@@ -27,6 +27,8 @@
 
 #define TABLES "pg_dist_partition"
 #define TABLES_INDEX "pg_dist_partition_logical_relid_index"
+#define METHOD_HASH "h"
+#define REPLICATED_EVERYWHERE "t"
 #define PROPAGATION "citus.propagate_set_commands"
 
 bool
@@ -35,18 +37,11 @@ citus_is_installed(void)
 	return OidIsValid(get_relname_relid(TABLES, PG_CATALOG_NAMESPACE));
 }
 
-static AttrNumber
-column_of(HeapTuple entry, TupleDesc desc)
+/* One field of the table's entry, as text.  NULL if it is not listed, or that is NULL. */
+static const char *
+look_up(Oid table, const char *field)
 {
-	const char *variable = SPI_getvalue(entry, desc, SPI_fnumber(desc, "partkey"));
-
-	return variable != NULL ? castNode(Var, stringToNode(variable))->varattno : InvalidAttrNumber;
-}
-
-/* Returns whether the table is listed, and then sets any "column". */
-static bool
-look_up(Oid table, AttrNumber *column)
-{
+	const char *value = NULL;
 	Oid index = get_relname_relid(TABLES_INDEX, PG_CATALOG_NAMESPACE);
 	ScanKeyData key;
 	Relation tables;
@@ -54,23 +49,24 @@ look_up(Oid table, AttrNumber *column)
 	HeapTuple entry;
 
 	if (!citus_is_installed())
-		return false;
+		return NULL;
 	tables = table_open(get_relname_relid(TABLES, PG_CATALOG_NAMESPACE), AccessShareLock);
 	ScanKeyInit(&key, (AttrNumber) SPI_fnumber(RelationGetDescr(tables), "logicalrelid"),
 				BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
 	scan = systable_beginscan(tables, index, OidIsValid(index), NULL, 1, &key);
 	entry = systable_getnext(scan);
-	if (entry != NULL && column != NULL)
-		*column = column_of(entry, RelationGetDescr(tables));
+	if (entry != NULL)
+		value = SPI_getvalue(entry, RelationGetDescr(tables),
+							 SPI_fnumber(RelationGetDescr(tables), field));
 	systable_endscan(scan);
 	table_close(tables, AccessShareLock);
-	return entry != NULL;
+	return value;
 }
 
 bool
 citus_manages(Oid table)
 {
-	return look_up(table, NULL);
+	return look_up(table, "partmethod") != NULL;
 }
 
 bool
@@ -85,18 +81,32 @@ citus_manages_any(const List *tables)
 AttrNumber
 citus_distribution_column(Oid table)
 {
-	AttrNumber column = InvalidAttrNumber;
+	const char *variable = look_up(table, "partkey");
 
-	(void) look_up(table, &column);
-	return column;
+	return variable != NULL ? castNode(Var, stringToNode(variable))->varattno : InvalidAttrNumber;
+}
+
+bool
+citus_are_colocated(Oid table, Oid other)
+{
+	return text_equal(look_up(table, "partmethod"), METHOD_HASH) &&
+		   text_equal(look_up(table, "colocationid"), look_up(other, "colocationid"));
+}
+
+bool
+citus_is_reference_table(Oid table)
+{
+	return text_equal(look_up(table, "repmodel"), REPLICATED_EVERYWHERE);
 }
 
 void
-citus_distribute(Oid table, const char *column)
+citus_distribute(Oid table, const char *column, Oid beside)
 {
-	sql_execute(psprintf("SELECT pg_catalog.create_distributed_table(%u::pg_catalog.regclass, "
-						 "%s::pg_catalog.text)",
-						 table, quote_literal_cstr(column)));
+	sql_execute(
+		psprintf("SELECT pg_catalog.create_distributed_table(%u::pg_catalog.regclass, "
+				 "%s::pg_catalog.text, colocate_with => %s::pg_catalog.text)",
+				 table, quote_literal_cstr(column),
+				 quote_literal_cstr(OidIsValid(beside) ? sql_relation_name(beside) : "default")));
 }
 
 /*

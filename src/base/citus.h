@@ -20,7 +20,12 @@ extern bool citus_manages_any(const List *tables);
 /* InvalidAttrNumber unless the table is distributed by a column. */
 extern AttrNumber citus_distribution_column(Oid table);
 
-extern void citus_distribute(Oid table, const char *column);
+/* Are both distributed by hash, so that equal values are on the same worker? */
+extern bool citus_are_colocated(Oid table, Oid other);
+extern bool citus_is_reference_table(Oid table);
+
+/* It is co-located with the table "beside", or for InvalidOid as Citus sees fit. */
+extern void citus_distribute(Oid table, const char *column, Oid beside);
 
 /*
  * To convert a table, Citus creates another that takes over its name and rows.  Returns the one of

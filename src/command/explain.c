@@ -99,15 +99,19 @@ explain_hooks(StringInfo out, const char *label, const List *statements)
 }
 
 static void
-explain_writer(StringInfo out, const RunPlan *plan)
+explain_writer(StringInfo out, const RunPlan *plan, const WriteJob *job)
 {
-	if (plan->why_sql_writer != NULL)
+	if (write_is_pushed_down(job))
+		appendStringInfo(out, "Writer: %s\n", job->writer->name);
+	else if (plan->why_sql_writer != NULL)
 		appendStringInfo(out, "Writer: %s, because %s\n", plan->job.writer->name,
 						 plan->why_sql_writer);
 	else if (plan->job.writer->makes_storage && plan->feed->batches != NULL)
 		appendStringInfoString(out, "Writer: chosen for each batch, once the table exists\n");
 	else
 		appendStringInfo(out, "Writer: %s\n", plan->job.writer->name);
+	if (job->why_not_pushed != NULL)
+		appendStringInfo(out, "Pushdown: no, because %s\n", job->why_not_pushed);
 }
 
 static void
@@ -137,7 +141,7 @@ explain_pass(Pass *pass, Reading *reading)
 			quote_identifier(name));
 	explain_schema_change(out, plan, reading->job, target);
 	if (!is_view)
-		explain_writer(out, plan);
+		explain_writer(out, plan, reading->job);
 	appendStringInfo(
 		out, "Query plan:\n%s",
 		execute_explain(reading->select, reading->horizon.snapshot, reading->has_foreign_source));

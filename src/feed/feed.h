@@ -11,6 +11,7 @@
 #include "progress/horizon.h"
 #include "query/execute.h"
 #include "query/own_max.h"
+#include "write/work_table.h"
 
 /* Why the run must not go ahead.  See refusal.h. */
 typedef struct Refusal
@@ -118,6 +119,13 @@ typedef struct FeedRoutine
 	/* Optional.  Makes the rows ready. */
 	void (*open)(Reading *reading);
 	void (*read)(Reading *reading, bool parallel, RowCallback sink, void *sink_state);
+
+	/*
+	 * Optional.  For the pushdown writer, "push" takes the place of "read", unless the other gives
+	 * a reason against it.  incmodel_explain asks for that too.
+	 */
+	const char *(*why_not_pushed)(const Reading *reading);
+	void (*push)(Reading *reading, WorkTable *work);
 
 	/* Optional.  Once the rows are written and tested, notes them as read. */
 	void (*finish)(Reading *reading);

@@ -392,6 +392,23 @@ marks_watch(Marking *marking, RowSink next)
 	return count > 1 ? next : (RowSink){watch_row, marking};
 }
 
+static void
+ignore_row(TupleTableSlot *row, void *unused)
+{
+}
+
+void
+marks_watch_table(Marking *marking, const WorkTable *work)
+{
+	RowSink sink = marks_watch(marking, (RowSink){ignore_row});
+	const char *column =
+		sql_column(NULL, work->job->layout->columns, marking->increment->column.index);
+
+	foreach_ptr(const char, condition, advance_conditions(marking->advances[0], column))
+		work_table_read(work, psprintf("WHERE %s ORDER BY %s DESC LIMIT 1", condition, column),
+						sink.callback, sink.state);
+}
+
 void
 marks_finish(Marking *marking)
 {

@@ -6,6 +6,7 @@
 
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
+#include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
@@ -166,6 +167,33 @@ reading_all_rows(void *source, bool parallel, RowCallback sink, void *sink_state
 	const Reading *reading = source;
 
 	execute_select(reading->full_select, reading->horizon.snapshot, parallel, sink, sink_state);
+}
+
+const char *
+reading_why_not_pushed(const Reading *reading)
+{
+	const RunPlan *plan = reading->plan;
+
+	if (plan->feed_routine->push == NULL)
+		return "the model is tracked, a seed, or reads a stream";
+
+	/* Citus would bring the rows here, and an INSERT could not keep the function from writing. */
+	if (contain_volatile_functions((Node *) reading->select->query) ||
+		(plan->feed->full != NULL && contain_volatile_functions((Node *) plan->feed->full->query)))
+		return "the query calls a volatile function";
+	return plan->feed_routine->why_not_pushed(reading);
+}
+
+WorkTable *
+reading_push(Reading *reading)
+{
+	const RunPlan *plan = reading->plan;
+	WorkTable *work = work_table_create(reading->job, reading->horizon.snapshot);
+
+	plan->feed_routine->push(reading, work);
+	if (plan->options->retention != NULL && may_skip_expired(reading))
+		work_table_discard(work, retention_condition(plan));
+	return work;
 }
 
 void

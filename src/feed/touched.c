@@ -55,10 +55,9 @@ own_value(const RunPlan *plan, const Increment *increment, const Occurrence *occ
 			   : NULL;
 }
 
-/* NIL unless it has one for each column. */
-static List *
-own_values(const RunPlan *plan, const Increment *increment, const Occurrence *occurrence,
-		   const List *columns)
+List *
+touched_own_values(const RunPlan *plan, const Increment *increment, const Occurrence *occurrence,
+				   const List *columns)
 {
 	List *values = NIL;
 
@@ -311,7 +310,7 @@ plan_row_key(const RunPlan *plan, Increment *increment, Shape shape)
 	foreach_ptr(const Stamp, stamp, increment->stamps)
 		increment->scans_all_row_keys |=
 			stamp->occurrence->is_filtered &&
-			own_values(plan, increment, stamp->occurrence, increment->row_key) == NIL;
+			touched_own_values(plan, increment, stamp->occurrence, increment->row_key) == NIL;
 }
 
 void
@@ -335,8 +334,8 @@ touched_plan(const RunPlan *plan, Increment *increment)
 
 /* Reading */
 
-static bool
-reads_groups(const Increment *increment)
+bool
+touched_reads_groups(const Increment *increment)
 {
 	bool has_bound = false;
 
@@ -362,7 +361,8 @@ add_scanned(GroupSet *set, const Increment *increment, bool is_unbounded)
 {
 	foreach_ptr(const Stamp, stamp, increment->stamps)
 	{
-		List *values = own_values(set->reading->plan, increment, stamp->occurrence, set->columns);
+		List *values =
+			touched_own_values(set->reading->plan, increment, stamp->occurrence, set->columns);
 
 		if (values != NIL)
 			group_set_add_scan(set, stamp->occurrence, values,
@@ -448,8 +448,8 @@ remove_vanished(Reading *reading, const Increment *increment, GroupSet *read, Ro
 	reading->job->vanished_columns = unread->columns;
 }
 
-static bool
-removes_rows(const RunPlan *plan, const Increment *increment)
+bool
+touched_removes_rows(const RunPlan *plan, const Increment *increment)
 {
 	List *columns = list_union_int(increment->row_key, group_set_columns_of(&plan->job.policy));
 
@@ -465,14 +465,14 @@ touched_read(void *source, bool parallel, RowCallback sink, void *sink_state)
 	const RunPlan *plan = reading->plan;
 	const Increment *increment = (const Increment *) plan->feed;
 	GroupSet *read =
-		removes_rows(plan, increment)
+		touched_removes_rows(plan, increment)
 			? group_set_create(reading, list_union_int(identity_columns(plan, increment),
 													   group_set_columns_of(&plan->job.policy)))
 			: NULL;
 	RowSink next = {sink, sink_state};
 	RowSink first = read != NULL ? group_set_collect(read, next) : next;
 
-	if (reads_groups(increment))
+	if (touched_reads_groups(increment))
 		read_groups(reading, increment, first);
 	else
 		whole_read_filtered(reading, parallel, first.callback, first.state);
@@ -486,14 +486,14 @@ touched_explain(const RunPlan *plan, const Increment *increment)
 	TupleDesc columns = plan->select->columns;
 	List *lines = NIL;
 
-	if (reads_groups(increment))
+	if (touched_reads_groups(increment))
 		lines = list_make1(psprintf("Repaired: all rows of each touched (%s) are read",
 									sql_columns(NULL, columns, group_columns(plan, increment))));
 	else if (!increment->bound.isnull && plan->feed->filter == NULL &&
 			 plan->feed->filtered == NULL && increment->idiom == NULL &&
 			 !plan->renderer->use.watermark)
 		lines = list_make1("Repaired: all rows are read, since one can change any later one");
-	if (removes_rows(plan, increment))
+	if (touched_removes_rows(plan, increment))
 		lines = lappend(
 			lines,
 			psprintf(

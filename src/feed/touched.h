@@ -24,4 +24,12 @@ extern bool touched_determines(const Occurrence *occurrence, const List *columns
 /* Must a row that leaves the query's filter be found in the target? */
 extern bool touched_needs_row_key(const RunPlan *plan, const Increment *increment);
 
+/* Is every touched group read whole?  And are stored rows that have left the query removed? */
+extern bool touched_reads_groups(const Increment *increment);
+extern bool touched_removes_rows(const RunPlan *plan, const Increment *increment);
+
+/* The expression over the table that gives each of these columns; NIL unless all have one. */
+extern List *touched_own_values(const RunPlan *plan, const Increment *increment,
+								const Occurrence *occurrence, const List *columns);
+
 #endif

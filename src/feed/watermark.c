@@ -20,6 +20,7 @@
 #include "feed/groups.h"
 #include "feed/marks.h"
 #include "feed/proof.h"
+#include "feed/pushing.h"
 #include "feed/selects.h"
 #include "feed/touched.h"
 #include "feed/watermark.h"
@@ -394,7 +395,8 @@ finish(Reading *reading)
 #define ROUTINES                                                                                   \
 	.size = sizeof(Increment), .has_mark = true, .analyze = analyze, .plan_reading = plan_reading, \
 	.plan_writing = plan_writing, .select = whole_select, .explain = explain,                      \
-	.open = begin_marking, .read = read_rows, .finish = finish
+	.open = begin_marking, .read = read_rows, .finish = finish,                                    \
+	.why_not_pushed = pushing_increment_obstacle, .push = pushing_increment
 
 const FeedRoutine watermark_feed = {ROUTINES, .remembers = true};
 const FeedRoutine branch_feed = {ROUTINES};

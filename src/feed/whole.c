@@ -133,6 +133,18 @@ whole_read(Reading *reading, bool parallel, RowCallback sink, void *sink_state)
 	whole_read_by(reading, whole_read_filtered, parallel, (RowSink){sink, sink_state});
 }
 
+const char *
+whole_why_not_pushed(const Reading *reading)
+{
+	return needs_guard(reading) ? "the model's own filter could return a part of a group" : NULL;
+}
+
+void
+whole_push(Reading *reading, WorkTable *work)
+{
+	work_table_add(work, reading->select->query, "true");
+}
+
 const FeedRoutine whole_feed = {
 	.size = sizeof(Feed),
 	.analyze = analyze,
@@ -140,6 +152,8 @@ const FeedRoutine whole_feed = {
 	.select = whole_select,
 	.explain = whole_explain,
 	.read = whole_read,
+	.why_not_pushed = whole_why_not_pushed,
+	.push = whole_push,
 };
 
 const FeedRoutine seed_feed = {

@@ -28,4 +28,7 @@ extern Select *whole_filtered(const RunPlan *plan, const char *select_list);
 extern void whole_read_filtered(void *source, bool parallel, RowCallback sink, void *sink_state);
 extern void whole_read_by(Reading *reading, RowSource produce, bool parallel, RowSink sink);
 
+extern const char *whole_why_not_pushed(const Reading *reading);
+extern void whole_push(Reading *reading, WorkTable *work);
+
 #endif

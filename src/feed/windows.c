@@ -611,6 +611,33 @@ read_rows(Reading *reading, bool parallel, RowCallback sink, void *sink_state)
 	MemoryContextDelete(context);
 }
 
+static const char *
+why_not_pushed(const Reading *reading)
+{
+	if (feed_of(reading->plan)->reads_at_once || list_length(windows_read(reading->plan)) > 1)
+		return "several windows are read at once";
+	return window_keys_need_check(reading->plan, feed_of(reading->plan)->column)
+			   ? "a key may be in two windows"
+			   : NULL;
+}
+
+static void
+push(Reading *reading, WorkTable *work)
+{
+	const RunPlan *plan = reading->plan;
+	Sieve sieve = {feed_of(plan)->column, .leaves_out = plan->options->as_loaded};
+	const char *is_timeless =
+		psprintf("%s IS NULL", sql_column(NULL, plan->select->columns, sieve.column));
+
+	if (windows_read(plan) == NIL)
+		return;
+	work_table_add(work, reading->select->query, "true");
+	work_table_read(work, psprintf("WHERE %s", is_timeless), pass_timed_row, &sieve);
+	if (sieve.timeless_rows > 0)
+		work_table_discard(work, is_timeless);
+	((WindowsReading *) reading->state)->timeless_rows = sieve.timeless_rows;
+}
+
 static void
 finish(Reading *reading)
 {
@@ -649,5 +676,7 @@ const FeedRoutine windows_feed = {
 	.survey = refuse_own_max,
 	.explain = explain,
 	.read = read_rows,
+	.why_not_pushed = why_not_pushed,
+	.push = push,
 	.finish = finish,
 };

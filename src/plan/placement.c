@@ -13,14 +13,18 @@
 
 #include "base/citus.h"
 #include "base/compat.h"
+#include "base/config.h"
 #include "base/text.h"
 #include "feed/feed.h"
+#include "feed/reading.h"
 #include "model/columns.h"
 #include "plan/placement.h"
+#include "query/colocation.h"
 #include "query/lineage.h"
 #include "target/changes.h"
 #include "target/partitions.h"
 #include "target/table.h"
+#include "write/pushdown.h"
 
 /* The foreign servers that this transaction may have read or written, to judge by its locks. */
 static List *
@@ -248,9 +252,62 @@ placement_plan(RunPlan *plan)
 		check_foreign(plan);
 }
 
+static const char *
+colocation_obstacle(const RunPlan *plan, const Select *select, const char *column)
+{
+	const char *obstacle = NULL;
+	Oid source = colocation_find(select, column, plan->model->target, &obstacle);
+
+	if (OidIsValid(source) && !plan->job.target_is_new &&
+		!citus_are_colocated(source, plan->job.target))
+		return psprintf("%s is not co-located with the target", sql_relation_name(source));
+	return obstacle;
+}
+
+/* Also sets the job's distribution column. */
+static const char *
+distribution_obstacle(const RunPlan *plan, WriteJob *job)
+{
+	const char *column = job->target_is_new ? wanted_column(plan) : present_column(plan);
+	const char *obstacle;
+
+	if (incmodel_pushdown == PUSHDOWN_OFF)
+		return "incmodel.pushdown is off";
+	if (column == NULL || columns_find_exact(job->layout->columns, column) < 0)
+		return "the target is not distributed by a column of the query";
+	job->distributed_by = columns_find_exact(job->layout->columns, column);
+	obstacle = colocation_obstacle(plan, plan->rendered, column);
+	return obstacle == NULL && plan->feed->full != NULL
+			   ? colocation_obstacle(plan, plan->feed->full, column)
+			   : obstacle;
+}
+
+void
+placement_consider_pushdown(Reading *reading)
+{
+	const RunPlan *plan = reading->plan;
+	WriteJob *job = reading->job;
+	bool is_in_citus = job->is_remote && (job->target_is_new || plan->target.is_in_citus);
+
+	if (!is_in_citus && (job->is_remote || incmodel_pushdown != PUSHDOWN_ALWAYS))
+		return;
+	job->distributed_by = NO_COLUMN;
+	job->why_not_pushed = is_in_citus ? distribution_obstacle(plan, job) : NULL;
+	if (job->why_not_pushed == NULL)
+		job->why_not_pushed = pushdown_obstacle(job);
+	if (job->why_not_pushed == NULL)
+		job->why_not_pushed = reading_why_not_pushed(reading);
+	if (job->why_not_pushed == NULL)
+		write_push_down(job);
+}
+
 void
 placement_apply(const RunPlan *plan, Oid target)
 {
-	if (plan->options->distribute_by != NULL)
-		citus_distribute(target, wanted_column(plan));
+	const char *column = wanted_column(plan);
+	const char *obstacle;
+
+	if (column != NULL)
+		citus_distribute(target, column,
+						 colocation_find(plan->rendered, column, plan->model->target, &obstacle));
 }

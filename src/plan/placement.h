@@ -5,7 +5,7 @@
 #ifndef INCMODEL_PLAN_PLACEMENT_H
 #define INCMODEL_PLAN_PLACEMENT_H
 
-#include "plan/plan.h"
+#include "feed/feed.h"
 
 /* Right after this transaction has first locked the model.  Raises if a run could miss rows. */
 extern void placement_check_servers_are_unused(const Model *model);
@@ -21,6 +21,9 @@ extern bool placement_needs_new_table(const RunPlan *plan);
 
 /* Fits the job to such a target, before its writer is chosen.  Raises what cannot be done there. */
 extern void placement_plan(RunPlan *plan);
+
+/* Gives the reading's job the pushdown writer if that can do it, and otherwise notes why not. */
+extern void placement_consider_pushdown(Reading *reading);
 
 /* Distributes the new and empty target, if the model asks for that. */
 extern void placement_apply(const RunPlan *plan, Oid target);

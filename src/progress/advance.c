@@ -253,6 +253,30 @@ advance_observe(Advance *advance, TupleTableSlot *row, int index)
 	return verdict == VALUE_IS_HIGHEST;
 }
 
+List *
+advance_conditions(const Advance *advance, const char *value)
+{
+	const Highest *both[] = {&advance->safe, &advance->present};
+	Oid type = advance->column.type;
+	bool has_infinity = type == NUMERICOID || type == FLOAT4OID || type == FLOAT8OID;
+	List *conditions = NIL;
+
+	for (size_t i = 0; i < lengthof(both); i++)
+	{
+		char *condition;
+
+		if (both[i]->has_ceiling)
+			condition = psprintf("%s OPERATOR(pg_catalog.<=) %s", value,
+								 mark_literal(type, both[i]->ceiling));
+		else
+			condition = psprintf(
+				has_infinity ? "%s OPERATOR(pg_catalog.<) 'infinity'" : "%s IS NOT NULL", value);
+		if (!text_list_contains(conditions, condition))
+			conditions = lappend(conditions, condition);
+	}
+	return conditions;
+}
+
 /* An upstream model's mark is no fault: it has a warning of its own if it is held back for long. */
 static void
 warn_if_held_long(const Advance *advance, Warnings *warnings)

@@ -36,6 +36,8 @@ extern Advance *advance_begin(Mark *mark, WatermarkColumn column, AdvanceRules r
 							  const Select *select, const Horizon *horizon, const List *upstreams);
 /* Returns whether the row's value, in that column, is the new mark so far. */
 extern bool advance_observe(Advance *advance, TupleTableSlot *row, int index);
+/* SQL conditions on a value.  It is enough to observe the highest that meets each. */
+extern List *advance_conditions(const Advance *advance, const char *value);
 extern void advance_finish(Advance *advance, Warnings *warnings);
 
 /* Notes for the models downstream, watermark or not, how complete the target now is. */

@@ -55,7 +55,7 @@ as_point(const char *time)
 
 /* A watermark needs only the lowest value, and windows need the hours.  NULL if there is none. */
 static const char *
-reach_of(const Follower *follower, TupleDesc columns)
+reach_of(const Follower *follower, const char *written, TupleDesc columns)
 {
 	Oid type = InvalidOid;
 	List *names = NIL;
@@ -78,34 +78,42 @@ reach_of(const Follower *follower, TupleDesc columns)
 	if (follower->by_window)
 		return sql_first_value(psprintf(
 			"SELECT range_agg(numrange(point, point + 3600000000)) FROM (SELECT %s AS point FROM ("
-			"SELECT DISTINCT date_trunc('hour', %s) AS hour FROM " WRITTEN
-			") h WHERE isfinite(hour)) p",
-			as_point("hour"), value));
+			"SELECT DISTINCT date_trunc('hour', %s) AS hour FROM %s w) h WHERE isfinite(hour)) p",
+			as_point("hour"), value, written));
 	return sql_first_value(psprintf(
-		"SELECT nummultirange(numrange(nullif(low, '-infinity'), NULL)) FROM (SELECT %s AS low FROM " WRITTEN
-		") l WHERE low < 'infinity'",
+		"SELECT nummultirange(numrange(nullif(low, '-infinity'), NULL)) FROM (SELECT %s AS low FROM %s w) l WHERE low < 'infinity'",
 		mark_is_time(type) ? as_point(psprintf("min(%s)", value))
-						   : psprintf("min(%s)::text::numeric", value)));
+						   : psprintf("min(%s)::text::numeric", value),
+		written));
+}
+
+void
+announce_finish_from(const List *followers, const char *written, TupleDesc columns)
+{
+	RoleSwitch previous;
+
+	if (followers == NIL)
+		return;
+	previous = role_enter_catalog(GetUserId());
+	foreach_ptr(const Follower, follower, followers)
+	{
+		const char *reach = written != NULL ? reach_of(follower, written, columns) : ANYWHERE;
+
+		if (reach != NULL)
+			catalog_add_rewind(follower, reach);
+	}
+	role_leave(previous);
 }
 
 void
 announce_finish(const List *followers, Spool *written)
 {
-	RoleSwitch previous;
-
-	if (followers == NIL || (written != NULL && written->count == 0))
-		return;
-	previous = role_enter_catalog(GetUserId());
-	if (written != NULL)
-		spool_publish(written, WRITTEN);
-	foreach_ptr(const Follower, follower, followers)
+	if (written == NULL)
+		announce_finish_from(followers, NULL, NULL);
+	else if (followers != NIL && written->count > 0)
 	{
-		const char *reach = written != NULL ? reach_of(follower, written->desc) : ANYWHERE;
-
-		if (reach != NULL)
-			catalog_add_rewind(follower, reach);
-	}
-	if (written != NULL)
+		spool_publish(written, WRITTEN);
+		announce_finish_from(followers, WRITTEN, written->desc);
 		spool_unpublish(WRITTEN);
-	role_leave(previous);
+	}
 }

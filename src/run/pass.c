@@ -33,6 +33,7 @@
 #include "target/recreate.h"
 #include "target/table.h"
 #include "target/view.h"
+#include "write/pushdown.h"
 #include "write/statements.h"
 #include "write/write.h"
 
@@ -207,6 +208,41 @@ has_rules(Oid table)
 	return result;
 }
 
+/* Only an incremental run is worth narrowing the tests and the followers' rewinds for. */
+static void
+plan_written_rows(const RunPlan *plan, WriteJob *job, const List *followers)
+{
+	if (plan->mode != RUN_INCREMENTAL || (followers == NIL && !tests_need_written_rows(plan)) ||
+		has_rules(job->target))
+		return;
+	if (write_is_pushed_down(job))
+		job->keeps_written = true;
+	else
+		job->written = spool_begin(plan->table);
+}
+
+static List *
+test_written_rows(const RunPlan *plan, const WriteJob *job)
+{
+	if (!tests_need_written_rows(plan))
+		return tests_run(plan, job->target, NULL);
+	return job->keeps_written ? tests_run_from(plan, job->target, pushdown_written_rows(job->work))
+							  : tests_run(plan, job->target, job->written);
+}
+
+static void
+finish_written_rows(const WriteJob *job, const List *followers)
+{
+	if (!job->keeps_written)
+		announce_finish(followers, job->written);
+	else if (job->work->candidates > 0)
+		announce_finish_from(followers, pushdown_written_rows(job->work), job->layout->table);
+	if (job->written != NULL)
+		spool_end(job->written);
+	if (job->work != NULL)
+		work_table_drop(job->work);
+}
+
 /*
  * What blocks the readers of a target that stays comes as late as it can: the query is read to its
  * end, and new storage is tested, before any view is set aside or any column changed.
@@ -223,11 +259,11 @@ write_table(Pass *pass, Reading *reading)
 	int64 written = activity.rows_written;
 	bool tests_early;
 
-	if (plan->mode == RUN_INCREMENTAL && (followers != NIL || tests_need_written_rows(plan)) &&
-		!has_rules(job->target))
-		job->written = spool_begin(plan->table);
+	plan_written_rows(plan, job, followers);
 	activity_enter(PHASE_READING);
 	reading_open(reading);
+	if (write_is_pushed_down(job))
+		job->work = reading_push(reading);
 	staged = write_stage(job, reading_rows, reading_all_rows, reading);
 	tests_early = job->writer->makes_storage && !tests_may_read_target(plan);
 	if (tests_early)
@@ -241,13 +277,9 @@ write_table(Pass *pass, Reading *reading)
 	activity.rows_written = written + pass->outcome.rows.inserted + pass->outcome.rows.updated;
 	views_restore(set_aside, plan);
 	if (!tests_early)
-		tests_report(
-			tests_run(plan, job->target, tests_need_written_rows(plan) ? job->written : NULL),
-			warnings);
+		tests_report(test_written_rows(plan, job), warnings);
 	activity_enter(PHASE_FINISHING);
-	announce_finish(followers, job->written);
-	if (job->written != NULL)
-		spool_end(job->written);
+	finish_written_rows(job, followers);
 
 	if (plan->column_changes != NIL)
 		warn_if_next_run_would_fail(pass);
@@ -321,6 +353,8 @@ pass_run(Pass *pass)
 
 	/* 4. Sample the open transactions, take the snapshot, and survey the feed. */
 	reading = reading_begin(pass->plan, &pass->job, outcome);
+	if (!is_view(pass->plan))
+		placement_consider_pushdown(reading);
 	if (!writes)
 	{
 		pass->explain(pass, reading);

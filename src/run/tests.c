@@ -40,7 +40,8 @@ typedef struct Testing
 	TupleDesc columns;
 	const char *alias; /* the target's name, which a test's own SQL may use */
 	Spool *written;
-	const char *from; /* the rows, as an item of a FROM list that still needs its alias */
+	const char *from;		  /* the rows, as an item of a FROM list that still needs its alias */
+	const char *written_from; /* likewise, the written ones if they are not spooled; or NULL */
 } Testing;
 
 /* One test, as SQL. */
@@ -221,8 +222,9 @@ is_orphan(const Testing *testing, Check *check, const char *value)
 			testing, check, value,
 			psprintf("SELECT %s FROM (SELECT %s FROM %s AS %s EXCEPT SELECT %s FROM %s AS " OTHER
 					 ") AS " OTHER " (value)",
-					 sql_cast("value", column), value, testing->from, testing->alias, field,
-					 parent_rows));
+					 sql_cast("value", column), value,
+					 testing->written_from != NULL ? testing->written_from : testing->from,
+					 testing->alias, field, parent_rows));
 	return psprintf("%s IS DISTINCT FROM NULL AND NOT EXISTS (SELECT FROM %s AS " OTHER
 					" WHERE %s)",
 					value, parent_rows,
@@ -348,6 +350,8 @@ count_failure(TupleTableSlot *row, void *state)
 static const char *
 tested_rows(const Testing *testing)
 {
+	if (testing->written_from != NULL)
+		return psprintf("%s AS %s", testing->written_from, testing->alias);
 	return psprintf("%s AS %s", testing->written != NULL ? WRITTEN : testing->from, testing->alias);
 }
 
@@ -422,10 +426,12 @@ has_query(const Declarations *declared)
 	return false;
 }
 
-List *
-tests_run(const RunPlan *plan, Oid rows, Spool *written)
+static List *
+run_tests(const RunPlan *plan, Oid rows, Spool *written, const char *written_from)
 {
-	Testing testing = {plan, rows, NULL, quote_identifier(plan->target_name.name), written};
+	Testing testing = {plan,	rows,
+					   NULL,	quote_identifier(plan->target_name.name),
+					   written, .written_from = written_from};
 	List *results = NIL;
 
 	if (plan->options->declared.tests == NIL ||
@@ -450,6 +456,21 @@ tests_run(const RunPlan *plan, Oid rows, Spool *written)
 	if (written != NULL)
 		spool_unpublish(WRITTEN);
 	return results;
+}
+
+List *
+tests_run(const RunPlan *plan, Oid rows, Spool *written)
+{
+	return run_tests(plan, rows, written, NULL);
+}
+
+List *
+tests_run_from(const RunPlan *plan, Oid rows, const char *written)
+{
+	if (written != NULL && !has_query(&plan->options->declared) &&
+		sql_execute(psprintf("SELECT FROM %s AS " OTHER " LIMIT 1", written)) == 0)
+		return NIL;
+	return run_tests(plan, rows, NULL, written);
 }
 
 List *

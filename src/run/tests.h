@@ -43,6 +43,9 @@ extern bool tests_compare_rows(const RunPlan *plan);
  */
 extern List *tests_run(const RunPlan *plan, Oid rows, Spool *written);
 
+/* The same for written rows that are an item of a FROM list, which still needs its alias. */
+extern List *tests_run_from(const RunPlan *plan, Oid rows, const char *written);
+
 /* The same for all rows of a model that is not being run. */
 extern List *tests_run_all(const RunPlan *plan);
 

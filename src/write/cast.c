@@ -63,6 +63,14 @@ prepare(Node *expression)
 	return ExecInitExpr(expression_planner((Expr *) expression), NULL);
 }
 
+/* jsonb keeps a document's meaning, and changes only its spelling. */
+bool
+cast_may_lose(Form_pg_attribute from, Form_pg_attribute to)
+{
+	return !types_fit(from, to) &&
+		   !(getBaseType(from->atttypid) == JSONOID && to->atttypid == JSONBOID);
+}
+
 static ColumnCast *
 prepare_column(int index, Form_pg_attribute from, Form_pg_attribute to, bool is_stored)
 {
@@ -75,8 +83,7 @@ prepare_column(int index, Form_pg_attribute from, Form_pg_attribute to, bool is_
 
 	*cast = (ColumnCast){index, from, to, is_stored, prepare(there)};
 
-	/* jsonb keeps a document's meaning, and changes only its spelling. */
-	if (!types_fit(from, to) && !(base_type == JSONOID && to->atttypid == JSONBOID))
+	if (cast_may_lose(from, to))
 		cast->there_and_back = prepare(convert(there, base_type, -1));
 	if (OidIsValid(type->eq_opr))
 		cast->equal = &type->eq_opr_finfo;
@@ -119,6 +126,27 @@ hint_at_column(void *state)
 			NameStr(cast->to->attname));
 }
 
+static void
+report_loss(const ColumnCast *cast, TupleTableSlot *row)
+{
+	ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+			errmsg("a value of column \"%s\" would not survive the cast from %s to %s",
+				   NameStr(cast->to->attname), sql_describe_type(cast->from),
+				   sql_describe_type(cast->to)),
+			errdetail("It is %s.", key_describe(row, list_make1_int(cast->index))));
+}
+
+void
+cast_report_loss(TupleTableSlot *row, int index, Form_pg_attribute to)
+{
+	ColumnCast cast = {index, TupleDescAttr(row->tts_tupleDescriptor, index), to};
+	ErrorContextCallback callback = {error_context_stack, hint_at_column, &cast};
+
+	error_context_stack = &callback;
+	report_loss(&cast, row);
+	error_context_stack = callback.previous;
+}
+
 static NullableDatum
 cast_column(ColumnCast *cast, ExprContext *context)
 {
@@ -129,11 +157,7 @@ cast_column(ColumnCast *cast, ExprContext *context)
 	error_context_stack = &callback;
 	result.value = ExecEvalExpr(cast->there, context, &result.isnull);
 	if (!row->tts_isnull[cast->index] && !survives(cast, row->tts_values[cast->index], context))
-		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-				errmsg("a value of column \"%s\" would not survive the cast from %s to %s",
-					   NameStr(cast->to->attname), sql_describe_type(cast->from),
-					   sql_describe_type(cast->to)),
-				errdetail("It is %s.", key_describe(row, list_make1_int(cast->index))));
+		report_loss(cast, row);
 	error_context_stack = callback.previous;
 	return result;
 }

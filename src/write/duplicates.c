@@ -65,20 +65,57 @@ duplicates_report_key(DuplicatesPlace place, TupleTableSlot *row, const List *ke
 }
 
 static void
-report_stored_key(TupleTableSlot *row, void *unused)
+report_repeated(TupleTableSlot *row, void *place)
 {
-	duplicates_report_key(DUPLICATES_IN_TARGET, row,
+	duplicates_report_key(*(DuplicatesPlace *) place, row,
 						  sql_first_columns(row->tts_tupleDescriptor->natts));
+}
+
+static void
+report_repeated_match(TupleTableSlot *row, void *unused)
+{
+	ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+			errmsg("the query returns duplicate rows for a key of the target"),
+			errdetail("Key %s is duplicated.",
+					  key_describe(row, sql_first_columns(row->tts_tupleDescriptor->natts))),
+			errhint("Correct the query, or drop the constraint."));
+}
+
+/* Calls back with a value of the columns that two rows have, if there is one. */
+static void
+find_repeated(const WriteJob *job, const List *columns, const char *from, RowCallback callback,
+			  DuplicatesPlace place)
+{
+	const char *key = sql_columns(NULL, job->layout->columns, columns);
+
+	sql_for_each_row(
+		psprintf(
+			"SELECT %s FROM %s GROUP BY %s HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1",
+			key, from, key),
+		callback, &place);
 }
 
 void
 duplicates_check_stored(const WriteJob *job, const char *stored, const char *condition)
 {
-	const char *key = sql_columns(NULL, job->layout->columns, job->policy.key);
+	find_repeated(job, job->policy.key,
+				  psprintf("%s AS " DEST_ALIAS " WHERE %s", stored, condition), report_repeated,
+				  DUPLICATES_IN_TARGET);
+}
 
-	sql_for_each_row(
-		psprintf("SELECT %s FROM %s AS " DEST_ALIAS
-				 " WHERE %s GROUP BY %s HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1",
-				 key, stored, condition, key),
-		report_stored_key, NULL);
+void
+duplicates_check_candidates(const WriteJob *job, const char *from)
+{
+	find_repeated(job, job->policy.key, from, report_repeated, DUPLICATES_IN_QUERY);
+}
+
+/* UPDATE would silently take either of two rows for one key. */
+void
+duplicates_check_matches(const WriteJob *job, const char *from)
+{
+	const WritePolicy *policy = &job->policy;
+
+	if (policy->match_columns != NIL &&
+		(!policy->key_is_unique || !equal(policy->match_columns, policy->key)))
+		find_repeated(job, policy->match_columns, from, report_repeated_match, DUPLICATES_IN_QUERY);
 }

@@ -22,4 +22,11 @@ extern void duplicates_guard(const WriteJob *job, DuplicatesPlace place,
 /* Raises if a key is twice among the "stored" rows that satisfy an SQL condition on DEST_ALIAS. */
 extern void duplicates_check_stored(const WriteJob *job, const char *stored, const char *condition);
 
+/*
+ * The same for candidates, given as an item of a FROM list.  The second is for the columns that
+ * find a row to update, unless the candidates are known to be unique in those.
+ */
+extern void duplicates_check_candidates(const WriteJob *job, const char *from);
+extern void duplicates_check_matches(const WriteJob *job, const char *from);
+
 #endif

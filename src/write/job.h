@@ -123,6 +123,12 @@ typedef struct WriteJob
 	Spool *vanished;
 	const List *vanished_columns;
 
+	/* For the pushdown writer */
+	const char *why_not_pushed; /* if it was considered, and cannot be used */
+	int distributed_by;			/* in the layout; NO_COLUMN for a local target */
+	bool keeps_written;			/* in place of "written": see pushdown_written_rows() */
+	struct WorkTable *work;		/* the feed fills it before the rows are staged */
+
 	const struct Writer *writer;
 	bool may_pipe; /* the query cannot see rows that are written while it runs */
 } WriteJob;

@@ -100,29 +100,6 @@ check_for_hidden_keys(SqlWriter *writer, const Portion *portion)
 }
 
 static void
-report_duplicate_match(TupleTableSlot *row, void *state)
-{
-	ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
-			errmsg("the query returns duplicate rows for a key of the target"),
-			errdetail("Key %s is duplicated.",
-					  key_describe(row, sql_first_columns(row->tts_tupleDescriptor->natts))),
-			errhint("Correct the query, or drop the constraint."));
-}
-
-/* UPDATE would silently take either of two rows for one key. */
-static void
-check_matches_are_unique(SqlWriter *writer)
-{
-	const char *key = sql_columns(NULL, writer->columns, writer->key);
-
-	if (!writer->policy->key_is_unique || !equal(writer->key, writer->policy->key))
-		sql_for_each_row(psprintf("SELECT %s FROM " KEPT " GROUP BY %s "
-								  "HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1",
-								  key, key),
-						 report_duplicate_match, NULL);
-}
-
-static void
 report_key_in_other_window(TupleTableSlot *row, void *key)
 {
 	duplicates_report_key(DUPLICATES_IN_QUERY, row, key);
@@ -209,7 +186,7 @@ merge_rows(SqlWriter *writer)
 {
 	ListCell *pattern;
 
-	check_matches_are_unique(writer);
+	duplicates_check_matches(writer->job, KEPT);
 	check_keys_are_in_scope(writer, writer->key, writer->kept.patterns);
 	check_stored_keys(writer, &writer->removed);
 	check_stored_keys(writer, &writer->kept);

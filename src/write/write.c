@@ -23,6 +23,7 @@
 #include "write/difference.h"
 #include "write/direct.h"
 #include "write/duplicates.h"
+#include "write/pushdown.h"
 #include "write/reread.h"
 #include "write/shrink.h"
 #include "write/statements.h"
@@ -271,7 +272,10 @@ apply_in_place(Staged *staged)
 	if (staged->backfill != NULL)
 		staged->counts.updated += backfill_write(staged->backfill);
 
-	write_candidates(staged);
+	if (job->work != NULL)
+		pushdown_write(job->work, staged->overlap, &staged->counts);
+	else
+		write_candidates(staged);
 
 	if (needs_freezing)
 		alter_freeze(job->target);
@@ -316,9 +320,29 @@ stage_or_pipe(Staged *staged, RowSource produce, void *source)
 	staged->candidates = direct_pipe(job, staged->overlap, produce, source, &staged->counts);
 }
 
+static void
+stage_work_table(Staged *staged, RowSource produce, void *source)
+{
+	if (staged->job->work->candidates > 0)
+		pushdown_check(staged->job->work);
+}
+
 static const Writer swap_writer = {"swap", true, stage_storage, apply_storage};
 static const Writer direct_writer = {"direct", false, stage_or_pipe, apply_in_place};
 static const Writer sql_writer = {"SQL", false, stage_candidates, apply_in_place};
+static const Writer pushdown_writer = {"pushdown", false, stage_work_table, apply_in_place};
+
+void
+write_push_down(WriteJob *job)
+{
+	job->writer = &pushdown_writer;
+}
+
+bool
+write_is_pushed_down(const WriteJob *job)
+{
+	return job->writer == &pushdown_writer;
+}
 
 const char *
 write_choose_writer(WriteJob *job, Relation target, bool concurrently)

@@ -28,6 +28,10 @@ typedef struct Writer
 /* Sets job->writer.  Returns why it is the SQL writer, or NULL if it is not. */
 extern const char *write_choose_writer(WriteJob *job, Relation target, bool concurrently);
 
+/* Has the pushdown writer take the place of that one.  pushdown.h says when it can. */
+extern void write_push_down(WriteJob *job);
+extern bool write_is_pushed_down(const WriteJob *job);
+
 /*
  * Writing has two steps, on a target that is locked but not open.  The first runs the query, and
  * for a backfill the full one too, and blocks no reader.  The second changes the target.

@@ -1,5 +1,5 @@
 #!/usr/bin/perl
-# Drives random changes through both incremental writers, and after every run compares each target
+# Drives random changes through the incremental writers, and after every run compares each target
 # with a plain-SQL statement of the strategy, which is in writers.sql.
 # INCMODEL_WRITERS_SEED and INCMODEL_WRITERS_ROUNDS give other or more changes.
 use strict;
@@ -34,6 +34,7 @@ my @scenarios = (
 		volatile_columns => ['round']
 	},
 	{@merge},
+	{ @merge, @looking_back, unique_key => 'a' },
 	{ @merge, @marked, unique_key => 'a', delete_when => 'gone' },
 	{ @merge, latest_by => 'ver', unique_key => 'a' },
 	{ @merge, @looking_back, latest_by => 'ver', delete_when => 'gone' },
@@ -41,6 +42,7 @@ my @scenarios = (
 	{ @merge, latest_by => 'ver', merge_exclude_columns => [qw(big n)], unique_key => 'a' },
 	{ @merge, predicates => ['DBT_INTERNAL_DEST.ver > 1 OR DBT_INTERNAL_SOURCE.n = 1'] },
 	{@replace},
+	{ @replace, @looking_back },
 	{ @replace, @marked, unique_key => 'a' },
 	{ @replace, @looking_back, delete_when => 'gone' },
 	{ @replace, delete_when => 'gone', predicates => ['DBT_INTERNAL_DEST.ver > 2'] },
@@ -55,7 +57,7 @@ $node->append_conf('postgresql.conf', "jit = off\nlog_statement = none");
 $node->reload;
 srand $seed;
 
-# Returns a hash for each run: first the direct writer's, then the SQL writer's, round by round.
+# Returns a hash for each run, round by round.
 sub play
 {
 	my ($schema, %config) = @_;
@@ -81,7 +83,7 @@ sub play
 		'postgres',
 		slurp_file("$FindBin::RealBin/writers.sql"),
 		extra_params => [ map { "--set=$_=$variables{$_}" } keys %variables ]);
-	return map { /^(?<round>\d+)\|(?<writer>\w+)\|(?<result>[^|]*)\|(?<problem>.*)/ ? {%+} : die "$_\n" }
+	return map { /^(?<round>\d+)\|(?<model>\w+)\|(?<writer>\w+)\|(?<result>[^|]*)\|(?<problem>.*)/ ? {%+} : die "$_\n" }
 	  split /\n/, $report;
 }
 
@@ -89,23 +91,30 @@ while (my ($number, $scenario) = each @scenarios)
 {
 	my $name = JSON::PP->new->canonical->encode($scenario) . " (seed $seed)";
 	my @runs = play("scenario_$number", %$scenario);
-	my @direct = @runs[ map { 2 * $_ } 0 .. $rounds - 1 ];
-	my @sql = @runs[ map { 2 * $_ + 1 } 0 .. $rounds - 1 ];
+	my %by;
+	push @{ $by{ $_->{model} } }, $_ for @runs;
+	my ($direct, $sql, $pushdown) = @by{qw(by_direct by_sql by_pushdown)};
 
 	is(join("\n", map { "round $_->{round}, $_->{writer}: $_->{problem}" } grep { $_->{problem} } @runs),
 		'', "rows and counts are those of plain SQL: $name");
 	is_deeply(
-		[ map { $_->{result} } @direct ],
-		[ map { $_->{result} } @sql ],
-		"both writers give the same counts and SQLSTATEs: $name");
+		[ map { $_->{result} } @{ $by{$_} } ],
+		[ map { $_->{result} } @$sql ],
+		"$_ gives the SQL writer's counts and SQLSTATEs: $name") for qw(by_direct by_pushdown);
 
 	# Only SQL can evaluate predicates.
 	is_deeply(
-		[ map { "$direct[$_]{writer} $sql[$_]{writer}" } 0 .. $rounds - 1 ],
+		[ map { "$direct->[$_]{writer} $sql->[$_]{writer}" } 0 .. $rounds - 1 ],
 		[ 'swap swap', ($scenario->{predicates} ? 'SQL SQL' : 'direct SQL') x ($rounds - 1) ],
 		"each writer is used: $name");
-	cmp_ok(scalar(grep { $_->{result} =~ /^\+[1-9]/ } @sql), '>', $rounds / 2, "most runs write: $name");
-	note "$name: ", join ', ', map { $_->{result} } @sql;
+	my $is_refused = grep({ $scenario->{$_} } qw(predicates latest_by delete_when))
+	  || ($scenario->{extra} // '') =~ /random/;
+	is_deeply(
+		[ map { $_->{writer} } @$pushdown[ 1 .. $rounds - 1 ] ],
+		[ ($is_refused ? 'SQL' : 'pushdown') x ($rounds - 1) ],
+		"and the pushdown writer where it can be: $name");
+	cmp_ok(scalar(grep { $_->{result} =~ /^\+[1-9]/ } @$sql), '>', $rounds / 2, "most runs write: $name");
+	note "$name: ", join ', ', map { $_->{result} } @$sql;
 }
 
 $node->stop;

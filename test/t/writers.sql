@@ -1,5 +1,6 @@
 -- One scenario of 030_writers.pl, which sets the psql variables. Model by_direct is run with
--- incmodel.direct_write on, by_sql with it off, and table "expected" is kept in plain SQL.
+-- incmodel.direct_write on, by_sql with it off, by_pushdown with incmodel.pushdown set to always,
+-- and table "expected" is kept in plain SQL.
 SET client_min_messages = error;
 CREATE SCHEMA :"scenario";
 SET search_path = :"scenario", public;
@@ -9,7 +10,7 @@ CREATE TYPE item AS (a int, b text, ver int, gone boolean, n numeric, doc json, 
 CREATE TABLE src (rid serial, r item);
 CREATE TABLE expected OF item;
 CREATE TABLE state AS SELECT 0 AS round, NULL::int AS mark;
-CREATE TABLE report (round int, writer text, result text, problem text);
+CREATE TABLE report (round int, model text, writer text, result text, problem text);
 
 -- The model reads ordinary columns, so that their values are toasted one by one.
 CREATE TABLE feed OF item;
@@ -135,7 +136,9 @@ DECLARE
     line report;
 BEGIN
     PERFORM set_config('incmodel.direct_write', (model = 'by_direct')::text, true);
+    PERFORM set_config('incmodel.pushdown', CASE model WHEN 'by_pushdown' THEN 'always' ELSE 'on' END, true);
     line.round := (SELECT round FROM state);
+    line.model := model;
     line.writer := (SELECT substring(e FROM '^Writer: (\w+)') FROM incmodel_explain(name) e WHERE e ^@ 'Writer');
     BEGIN
         counts := incmodel_run(name);
@@ -179,7 +182,7 @@ BEGIN
         wanted := expect(strategy);
         COMMIT;
 
-        FOREACH model IN ARRAY '{by_direct,by_sql}'::text[] LOOP
+        FOREACH model IN ARRAY '{by_direct,by_sql,by_pushdown}'::text[] LOOP
             PERFORM set_config('work_mem', CASE round % 3 WHEN 0 THEN '64kB' ELSE '4MB' END, true);
             INSERT INTO report SELECT * FROM run(model, wanted);
             COMMIT;
@@ -187,8 +190,7 @@ BEGIN
     END LOOP;
 END $$;
 
-SELECT setseed(:seed),
-       incmodel_register(:'scenario' || '.by_direct', :'query', config => :'config'),
-       incmodel_register(:'scenario' || '.by_sql', :'query', config => :'config') \gset ignored_
+SELECT setseed(:seed), count(incmodel_register(:'scenario' || '.' || model, :'query', config => :'config'))
+FROM unnest('{by_direct,by_sql,by_pushdown}'::text[]) model \gset ignored_
 CALL play(:'strategy', :rounds);
-SELECT * FROM report ORDER BY round, writer = 'SQL';
+SELECT * FROM report ORDER BY round;
