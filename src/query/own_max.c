@@ -19,6 +19,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "base/compat.h"
 #include "base/list.h"
 #include "query/conditions.h"
 #include "query/execute.h"
@@ -149,12 +150,15 @@ evaluate(Folding *folding, Query *aggregate)
 	ConstantRow row = {CurrentMemoryContext, NIL};
 	Query *constants = makeNode(Query);
 
-	/* Without a GROUP BY, it still gives one row. */
+	/* The one row then needs no table.  Citus would give none for one without an aggregate. */
 	if (folding->assumed != NULL)
 	{
 		aggregate->targetList =
 			(List *) with_assumed_row((Node *) aggregate->targetList, folding->assumed);
-		aggregate->jointree->quals = makeBoolConst(false, false);
+		aggregate->jointree = makeFromExpr(NIL, NULL);
+		aggregate->rtable = NIL;
+		aggregate->hasAggs = false;
+		compat_clear_permissions(aggregate);
 	}
 	execute_select(&select, folding->snapshot, true, keep_row, &row);
 	foreach_ptr(const TargetEntry, entry, row.entries)
