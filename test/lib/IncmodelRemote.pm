@@ -7,11 +7,12 @@ use strict;
 use warnings FATAL => 'all';
 
 use Exporter 'import';
-use IncmodelTest qw(sql equals_query messages_of);
+use IncmodelTest qw(new_node sql equals_query messages_of);
 use JSON::PP;
+use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT_OK = qw($COLUMNS create_near_source compare_twins compare_respelled register refused);
+our @EXPORT_OK = qw($COLUMNS create_near_source compare_twins compare_respelled register refused start_citus);
 
 our $COLUMNS = 'id int, grp int, ts timestamptz, n numeric, note text, doc json, gone boolean, ver int';
 
@@ -29,6 +30,36 @@ my @scenarios = (
 	[ rebuilt => { materialized => 'table' } ],
 	[ tracked => { track_changes => JSON::PP::true } ],
 	[ tested => { unique_key => 'id', tests => [ { unique => { column_name => 'id' } } ] } ],);
+
+# Returns a coordinator with the extension and two workers, or skips the whole test.
+sub start_citus
+{
+	my @libraries = @_;
+	my $preloaded = join ',', 'citus', @libraries;
+	my ($shared) = run_command([qw(pg_config --sharedir)]);
+	plan skip_all => 'Citus is not installed' if !-f "$shared/extension/citus.control";
+
+	my ($node, @workers) = map { new_node($_) } qw(coordinator first second);
+	for my $each ($node, @workers)
+	{
+		$each->append_conf('postgresql.conf', <<"END");
+shared_preload_libraries = '$preloaded'
+listen_addresses = '127.0.0.1'
+max_connections = 50
+max_prepared_transactions = 50
+log_statement = none
+citus.shard_count = 4
+citus.local_hostname = '127.0.0.1'
+citus.enable_statistics_collection = off
+END
+		$each->start;
+		sql($each, 'CREATE EXTENSION citus');
+	}
+	sql($node, sprintf q{SELECT citus_set_coordinator_host('127.0.0.1', %d)}, $node->port);
+	sql($node, sprintf q{SELECT citus_add_node('127.0.0.1', %d)}, $_->port) for @workers;
+	sql($node, 'CREATE EXTENSION incmodel');
+	return ($node, @workers);
+}
 
 # Rows move between days and groups, and some changes show only in a value's bytes.
 sub create_near_source

@@ -3,35 +3,13 @@
 use strict;
 use warnings FATAL => 'all';
 
-use IncmodelRemote qw($COLUMNS create_near_source compare_twins compare_respelled register refused);
-use IncmodelTest qw(run_counts new_node sql messages_of equals_query rows_of);
+use IncmodelRemote qw($COLUMNS create_near_source compare_twins compare_respelled register refused start_citus);
+use IncmodelTest qw(run_counts sql messages_of equals_query rows_of);
 use JSON::PP;
-use PostgreSQL::Test::Utils;
 use Test::More;
 
-my ($shared) = run_command([qw(pg_config --sharedir)]);
-plan skip_all => 'Citus is not installed' if !-f "$shared/extension/citus.control";
-
-my ($node, @workers) = map { new_node($_) } qw(coordinator first second);
-for my $each ($node, @workers)
-{
-	$each->append_conf('postgresql.conf', <<'END');
-shared_preload_libraries = citus
-listen_addresses = '127.0.0.1'
-max_connections = 50
-max_prepared_transactions = 50
-log_statement = none
-citus.shard_count = 4
-citus.local_hostname = '127.0.0.1'
-citus.enable_statistics_collection = off
-END
-	$each->start;
-	sql($each, 'CREATE EXTENSION citus');
-}
-sql($node, sprintf q{SELECT citus_set_coordinator_host('127.0.0.1', %d)}, $node->port);
-sql($node, sprintf q{SELECT citus_add_node('127.0.0.1', %d)}, $_->port) for @workers;
+my ($node, @workers) = start_citus();
 sql($node, qq{
-	CREATE EXTENSION incmodel;
 	CREATE TABLE far_source ($COLUMNS);
 	SELECT create_distributed_table('far_source', 'ver')});
 
