@@ -13,7 +13,7 @@ ISOLATION_OPTS := $(REGRESS_OPTS) --inputdir=test
 PG_CONFIG ?= pg_config
 
 # These install what they need, PGXS included, so they must not depend on it.
-TASKS = test sanitize fuzz demo bench lint dist deb test-packages
+TASKS = test sanitize fuzz demo bench bench-citus lint dist deb test-packages
 
 ifneq (,$(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)))
 PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs))
@@ -38,6 +38,8 @@ demo:
 	@demo/run
 bench:
 	@scripts/with-server -f test/bench/server.conf perl test/bench/bench.pl
+bench-citus:
+	@scripts/with-server perl test/bench/citus.pl
 lint:
 	@scripts/lint
 dist deb:

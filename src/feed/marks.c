@@ -293,6 +293,7 @@ struct Marking
 	Advance **advances; /* one for each source */
 	Witness *witness;
 	RowSink next;
+	bool has_moved; /* for marks_watch_table() */
 };
 
 /* One that is followed says where it writes, and so need not hold the mark back. */
@@ -393,20 +394,26 @@ marks_watch(Marking *marking, RowSink next)
 }
 
 static void
-ignore_row(TupleTableSlot *row, void *unused)
+watch_highest_row(TupleTableSlot *row, void *state)
 {
+	Marking *marking = state;
+
+	marking->has_moved =
+		advance_observe(marking->advances[0], row, marking->increment->column.index);
+	if (marking->has_moved && marking->witness != NULL)
+		witness_keep(marking->witness, row);
 }
 
 void
 marks_watch_table(Marking *marking, const WorkTable *work)
 {
-	RowSink sink = marks_watch(marking, (RowSink){ignore_row});
 	const char *column =
 		sql_column(NULL, work->job->layout->columns, marking->increment->column.index);
 
 	foreach_ptr(const char, condition, advance_conditions(marking->advances[0], column))
-		work_table_read(work, psprintf("WHERE %s ORDER BY %s DESC LIMIT 1", condition, column),
-						sink.callback, sink.state);
+		if (!marking->has_moved)
+			work_table_read(work, psprintf("WHERE %s ORDER BY %s DESC LIMIT 1", condition, column),
+							watch_highest_row, marking);
 }
 
 void

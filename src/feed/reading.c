@@ -190,6 +190,8 @@ reading_push(Reading *reading)
 	const RunPlan *plan = reading->plan;
 	WorkTable *work = work_table_create(reading->job, reading->horizon.snapshot);
 
+	if (work == NULL)
+		return NULL;
 	plan->feed_routine->push(reading, work);
 	if (plan->options->retention != NULL && may_skip_expired(reading))
 		work_table_discard(work, retention_condition(plan));

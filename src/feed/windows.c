@@ -614,8 +614,7 @@ read_rows(Reading *reading, bool parallel, RowCallback sink, void *sink_state)
 static const char *
 why_not_pushed(const Reading *reading)
 {
-	if (feed_of(reading->plan)->reads_at_once || list_length(windows_read(reading->plan)) > 1)
-		return "several windows are read at once";
+
 	return window_keys_need_check(reading->plan, feed_of(reading->plan)->column)
 			   ? "a key may be in two windows"
 			   : NULL;
@@ -629,9 +628,9 @@ push(Reading *reading, WorkTable *work)
 	const char *is_timeless =
 		psprintf("%s IS NULL", sql_column(NULL, plan->select->columns, sieve.column));
 
-	if (windows_read(plan) == NIL)
-		return;
-	work_table_add(work, reading->select->query, "true");
+	Assert(!feed_of(plan)->reads_at_once);
+	foreach_ptr(WindowCount, entry, windows_read(plan))
+		work_table_add(work, window_select(plan, entry->window, NULL)->query, "true");
 	work_table_read(work, psprintf("WHERE %s", is_timeless), pass_timed_row, &sieve);
 	if (sieve.timeless_rows > 0)
 		work_table_discard(work, is_timeless);

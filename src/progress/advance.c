@@ -256,7 +256,7 @@ advance_observe(Advance *advance, TupleTableSlot *row, int index)
 List *
 advance_conditions(const Advance *advance, const char *value)
 {
-	const Highest *both[] = {&advance->safe, &advance->present};
+	const Highest *both[] = {&advance->present, &advance->safe};
 	Oid type = advance->column.type;
 	bool has_infinity = type == NUMERICOID || type == FLOAT4OID || type == FLOAT8OID;
 	List *conditions = NIL;

@@ -36,7 +36,10 @@ extern Advance *advance_begin(Mark *mark, WatermarkColumn column, AdvanceRules r
 							  const Select *select, const Horizon *horizon, const List *upstreams);
 /* Returns whether the row's value, in that column, is the new mark so far. */
 extern bool advance_observe(Advance *advance, TupleTableSlot *row, int index);
-/* SQL conditions on a value.  It is enough to observe the highest that meets each. */
+/*
+ * SQL conditions on a value.  It is enough to observe the highest that meets each, in turn, until
+ * one is the new mark.
+ */
 extern List *advance_conditions(const Advance *advance, const char *value);
 extern void advance_finish(Advance *advance, Warnings *warnings);
 

@@ -259,11 +259,13 @@ write_table(Pass *pass, Reading *reading)
 	int64 written = activity.rows_written;
 	bool tests_early;
 
-	plan_written_rows(plan, job, followers);
 	activity_enter(PHASE_READING);
 	reading_open(reading);
 	if (write_is_pushed_down(job))
 		job->work = reading_push(reading);
+	if (job->work == NULL)
+		job->writer = plan->job.writer;
+	plan_written_rows(plan, job, followers);
 	staged = write_stage(job, reading_rows, reading_all_rows, reading);
 	tests_early = job->writer->makes_storage && !tests_may_read_target(plan);
 	if (tests_early)

@@ -186,6 +186,18 @@ is_unaccepted(const Testing *testing, const Check *check, const char *value)
 	return psprintf("(%s) IS NOT TRUE", text_join(matches, " OR "));
 }
 
+/* Can each of Citus's workers look its own rows' values up in the parent? */
+static bool
+is_beside(const Testing *testing, int column, Oid parent, int field)
+{
+	if (testing->written != NULL || !citus_manages(testing->rows))
+		return false;
+	return citus_is_reference_table(parent) ||
+		   (citus_are_colocated(testing->rows, parent) &&
+			citus_distribution_column(testing->rows) == column + 1 &&
+			citus_distribution_column(parent) == field + 1);
+}
+
 static const char *
 is_orphan(const Testing *testing, Check *check, const char *value)
 {
@@ -218,7 +230,8 @@ is_orphan(const Testing *testing, Check *check, const char *value)
 				errhint("Correct the field of test %s.", check->result.name));
 
 	field = sql_column(OTHER, parent_columns, index);
-	if (citus_manages(parent) || citus_manages(testing->rows))
+	if ((citus_manages(parent) || citus_manages(testing->rows)) &&
+		!is_beside(testing, check->column, parent, index))
 		return is_among(
 			testing, check, value,
 			psprintf("SELECT %s FROM (SELECT %s FROM %s AS %s EXCEPT SELECT %s FROM %s AS " OTHER

@@ -16,10 +16,12 @@
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
+#include "base/citus.h"
 #include "base/compare.h"
 #include "base/compat.h"
 #include "base/list.h"
 #include "base/literals.h"
+#include "base/role.h"
 #include "base/text.h"
 #include "query/slice_keys.h"
 #include "write/cast.h"
@@ -248,10 +250,10 @@ keep_only_changes(WorkTable *work, const char *match)
 }
 
 static void
-merge_rows(WorkTable *work, RowCounts *counts)
+merge_rows(WorkTable *work, const List *matches, RowCounts *counts)
 {
 	const WriteJob *job = work->job;
-	List *matches = work_table_matches(work, job->policy.match_columns);
+
 	List *updated =
 		list_difference_int(job->policy.update_columns, list_make1_int(job->distributed_by));
 	int64 count = 0;
@@ -335,14 +337,14 @@ replace_where(WorkTable *work, const char *scope, RowCounts *counts)
 }
 
 static void
-replace_windows(WorkTable *work, RowCounts *counts)
+replace_windows(WorkTable *work, const List *matches, RowCounts *counts)
 {
 	const WritePolicy *policy = &work->job->policy;
 	const char *in_windows = window_set_condition(
 		policy->windows, sql_column(DEST_ALIAS, work->job->layout->columns, policy->window_column));
 
 	/* A key whose time has moved leaves its old window. */
-	foreach_ptr(const char, match, policy->key != NIL ? work_table_matches(work, policy->key) : NIL)
+	foreach_ptr(const char, match, matches)
 		counts->deleted += delete_stored(
 			work, psprintf("%s IS NOT TRUE AND %s", in_windows, has_candidate(work, match)));
 	replace_where(work, in_windows, counts);
@@ -380,16 +382,15 @@ settle_here(WorkTable *work, Overlap *overlap, const char *is_old)
 	remote_end(remote);
 }
 
-/* "The watermark is within that extreme of a table's, or is NULL." */
+/* "The watermark is within that extreme of these rows', or is NULL." */
 static char *
-within_extreme(const WorkTable *work, const char *aggregate, const char *table,
-			   const char *operator)
+within_extreme(const WorkTable *work, const char *aggregate, Rows rows, const char *operator)
 {
 	TupleDesc columns = work->job->layout->columns;
 	int index = work->job->policy.reread_by;
 	const char *column = sql_column(NULL, columns, index);
-	const char *extreme =
-		sql_first_value(psprintf("SELECT pg_catalog.%s(%s) FROM %s", aggregate, column, table));
+	const char *extreme = sql_first_value(psprintf("SELECT pg_catalog.%s(%s) FROM %s WHERE %s",
+												   aggregate, column, rows.table, rows.condition));
 
 	return psprintf("(%s OPERATOR(pg_catalog.%s) %s OR %s IS NULL)", column, operator,
 					sql_cast(extreme != NULL ? quote_literal_cstr(extreme) : "NULL",
@@ -404,9 +405,9 @@ within_extreme(const WorkTable *work, const char *aggregate, const char *table,
 static void
 discard_reread(WorkTable *work, Overlap *overlap)
 {
-	const char *target = sql_relation_name(work->job->target);
-	Rows old = {work->name, within_extreme(work, "max", target, "<=")};
-	Rows stored = {target, within_extreme(work, "min", work->name, ">=")};
+	Rows stored = {sql_relation_name(work->job->target),
+				   within_extreme(work, "min", (Rows){work->name, "true"}, ">=")};
+	Rows old = {work->name, within_extreme(work, "max", stored, "<=")};
 	int64 old_count = count_rows(old);
 	int64 held;
 
@@ -422,45 +423,77 @@ discard_reread(WorkTable *work, Overlap *overlap)
 
 /* Deletes what the candidates replace, and discards those that the target holds already. */
 static void
-make_way(WorkTable *work, Overlap *overlap, RowCounts *counts)
+make_way(WorkTable *work, const List *matches, Overlap *overlap, RowCounts *counts)
 {
 	const WritePolicy *policy = &work->job->policy;
 
 	if (policy->scope == SCOPE_EVERYTHING)
 		replace_where(work, "true", counts);
 	else if (policy->scope == SCOPE_WINDOWS)
-		replace_windows(work, counts);
+		replace_windows(work, matches, counts);
 	else if (policy->scope == SCOPE_KEYS)
-		foreach_ptr(const char, match, work_table_matches(work, policy->key))
+		foreach_ptr(const char, match, matches)
 			replace_where(work, has_candidate(work, match), counts);
 	else if (overlap != NULL)
 		discard_reread(work, overlap);
+}
+
+static void
+write_rows(WorkTable *work, const List *matches, Overlap *overlap, RowCounts *counts)
+{
+	const WriteJob *job = work->job;
+
+	foreach_ptr(const char, match, work->has_markers ? matches : NIL)
+		counts->deleted +=
+			delete_stored(work, has_candidate(work, psprintf(IS_MARKER " AND %s", match)));
+	work_table_discard_markers(work);
+
+	if (job->policy.match_columns != NIL)
+	{
+		merge_rows(work, matches, counts);
+		return;
+	}
+	if (!job->target_is_new)
+		make_way(work, matches, overlap, counts);
+	if (work->candidates > 0)
+		counts->inserted += written_insert(job, as_source(work), "true");
+}
+
+/* The planner would rather hash all of the target, even at a hundred times the candidates. */
+static void
+write_rows_by_index(WorkTable *work, const List *matches, RowCounts *counts)
+{
+	List *joins = list_make2("enable_hashjoin", "enable_mergejoin");
+	RoleSwitch previous = role_enter(GetUserId());
+
+	foreach_ptr(const char, join, joins)
+		role_set(join, "off", ERROR);
+	if (work->job->is_remote)
+		citus_lend_settings(joins);
+	write_rows(work, matches, NULL, counts);
+	role_leave(previous);
+	if (work->job->is_remote)
+		citus_take_back_settings(joins);
 }
 
 void
 pushdown_write(WorkTable *work, Overlap *overlap, RowCounts *counts)
 {
 	const WriteJob *job = work->job;
+	const WritePolicy *policy = &job->policy;
+	const List *key = policy->match_columns != NIL ? policy->match_columns : policy->key;
 	int64 unchanged = work->candidates + counts->inserted + counts->updated;
+	List *matches;
 
-	foreach_ptr(const char, match,
-				work->has_markers ? work_table_matches(work, job->policy.key) : NIL)
-		counts->deleted +=
-			delete_stored(work, has_candidate(work, psprintf(IS_MARKER " AND %s", match)));
-	work_table_discard_markers(work);
-	if (work->candidates == 0 &&
-		(job->policy.scope == SCOPE_KEYS || job->policy.scope == SCOPE_NOTHING))
+	if (work->candidates == 0 && !work->has_markers &&
+		(policy->scope == SCOPE_KEYS || policy->scope == SCOPE_NOTHING))
 		return;
-
-	if (job->policy.match_columns != NIL)
-		merge_rows(work, counts);
+	matches = key != NIL ? work_table_matches(work, key) : NIL;
+	if (policy->scope == SCOPE_KEYS && list_length(matches) == 1 &&
+		job->indexes.long_columns == NIL)
+		write_rows_by_index(work, matches, counts);
 	else
-	{
-		if (!job->target_is_new)
-			make_way(work, overlap, counts);
-		if (work->candidates > 0)
-			counts->inserted += written_insert(job, as_source(work), "true");
-	}
+		write_rows(work, matches, overlap, counts);
 	counts->unchanged = unchanged - counts->inserted - counts->updated;
 }
 

@@ -14,12 +14,12 @@
 #include "utils/snapmgr.h"
 
 #include "base/activity.h"
+#include "base/attempt.h"
 #include "base/citus.h"
 #include "base/compat.h"
 #include "base/list.h"
 #include "base/text.h"
 #include "query/flatten.h"
-#include "target/types.h"
 #include "write/cast.h"
 #include "write/key.h"
 #include "write/work_table.h"
@@ -36,19 +36,21 @@ work_table_risky_columns(const RowLayout *layout)
 	return columns;
 }
 
-WorkTable *
-work_table_create(const WriteJob *job, Snapshot snapshot)
+/* Sessions that load batches at the same time would wait for each other's use of one name. */
+static char *
+bare_name(const WriteJob *job)
 {
+	return psprintf("incmodel_work_%u_%d", job->target, MyProcPid);
+}
+
+static void
+create_table(void *state)
+{
+	const WorkTable *work = state;
+	const WriteJob *job = work->job;
 	TupleDesc columns = job->layout->columns;
-	Oid schema = get_rel_namespace(job->target);
-	WorkTable *work = palloc(sizeof(WorkTable));
 	List *definitions = list_make1(IS_MARKER " pg_catalog.bool");
 
-	/* Sessions that load batches at the same time would wait for each other's use of one name. */
-	const char *name = psprintf("incmodel_work_%u_%d", job->target, MyProcPid);
-
-	*work = (WorkTable){job, quote_qualified_identifier(get_namespace_name(schema), name),
-						sql_columns(NULL, columns, sql_first_columns(columns->natts)), snapshot};
 	for (int i = 0; i < columns->natts; i++)
 		definitions = lappend(definitions, psprintf("%s %s", sql_column(NULL, columns, i),
 													sql_column_type(TupleDescAttr(columns, i))));
@@ -59,10 +61,29 @@ work_table_create(const WriteJob *job, Snapshot snapshot)
 	sql_execute(psprintf("CREATE UNLOGGED TABLE %s (%s) USING heap", work->name,
 						 text_join(definitions, ", ")));
 	if (job->distributed_by != NO_COLUMN)
-		citus_distribute(get_relname_relid(name, schema),
+		citus_distribute(get_relname_relid(bare_name(job), get_rel_namespace(job->target)),
 						 NameStr(TupleDescAttr(columns, job->distributed_by)->attname),
 						 job->target);
-	return work;
+}
+
+WorkTable *
+work_table_create(const WriteJob *job, Snapshot snapshot)
+{
+	TupleDesc columns = job->layout->columns;
+	const char *schema = get_namespace_name(get_rel_namespace(job->target));
+	WorkTable *work = palloc(sizeof(WorkTable));
+	ErrorData *error;
+
+	*work = (WorkTable){job, quote_qualified_identifier(schema, bare_name(job)),
+						sql_columns(NULL, columns, sql_first_columns(columns->natts)), snapshot};
+	error = attempt_to_learn(create_table, work);
+	if (error == NULL)
+		return work;
+	warnings_add(job->warnings,
+				 psprintf("the run is not pushed down, because it cannot create a work table: %s",
+						  error->message),
+				 "If that is to last, set incmodel.pushdown to off.");
+	return NULL;
 }
 
 void

@@ -34,6 +34,7 @@ typedef struct WorkTable
 	int64 candidates;
 } WorkTable;
 
+/* Warns and returns NULL if the server will not have it, as while Citus is moving a shard. */
 extern WorkTable *work_table_create(const WriteJob *job, Snapshot snapshot);
 extern void work_table_drop(WorkTable *work);
 

@@ -7,11 +7,11 @@ use warnings FATAL => 'all';
 
 use Exporter 'import';
 use IncmodelRemote qw(register refused);
-use IncmodelTest qw(sql equals_query rows_of);
+use IncmodelTest qw(sql equals_query messages_of rows_of);
 use JSON::PP;
 use Test::More;
 
-our @EXPORT_OK = qw(create_sources compare_writers check_refusals);
+our @EXPORT_OK = qw(create_sources compare_writers check_follower check_refusals);
 
 my $orders = 'SELECT * FROM @.orders';
 my $paid = "$orders WHERE is_paid";
@@ -138,6 +138,28 @@ sub compare_writers
 	return;
 }
 
+# A follower learns of rows that are written behind its mark. The models' owner is no superuser.
+sub check_follower
+{
+	my ($node, $far) = @_;
+	my $config = encode_json({ @merge, @{ $far->{options} } });
+	my $build = "$far->{setting} SET ROLE modeller; CALL incmodel_build('far.leader far.follower')";
+
+	sql($node, <<"END");
+CREATE ROLE modeller LOGIN;
+GRANT ALL ON SCHEMA far TO modeller;
+GRANT SELECT ON far.orders TO modeller;
+SET ROLE modeller;
+SELECT incmodel_register('far.leader', 'SELECT * FROM far.orders', config => '$config');
+SELECT incmodel_register('far.follower', 'SELECT * FROM {{ ref("leader") }}', watermark => 'ver', config => '$config');
+END
+	sql($node, "$build; $build; RESET ROLE; UPDATE far.orders SET n = 77 WHERE ver = 2 AND id < 1100");
+	is(writer_of($node, $far->{setting}, $_), 'Writer: pushdown', "$_ is pushed down") for qw(far.leader far.follower);
+	unlike(messages_of($node, split /;/, $build), qr/WARNING|ERROR/, 'their owner may make work tables');
+	equals_query($node, 'far.follower', 'TABLE far.orders', 'the follower has the rows behind its mark');
+	return;
+}
+
 # Each bad run must leave the target as it was.
 sub check_refusals
 {
@@ -169,6 +191,15 @@ sub check_refusals
 			UPDATE far.checked SET ver = 9 WHERE id = 501;
 			SELECT rows_updated FROM incmodel_run('far.checked')}),
 		3, 'a cast without loss passes, and unchanged rows are not tested');
+
+	sql($node, <<'END');
+CREATE FUNCTION forbid() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN RAISE 'no tables today'; END$$;
+CREATE EVENT TRIGGER forbid ON ddl_command_start WHEN TAG IN ('CREATE TABLE') EXECUTE FUNCTION forbid();
+UPDATE far.orders SET n = 51 WHERE id = 500;
+END
+	like(messages_of($node, "$far->{setting} SELECT incmodel_run('far.checked'); DROP EVENT TRIGGER forbid"),
+		qr/^WARNING: .*cannot create a work table: no tables today/, 'a run does without a work table');
+	is(sql($node, 'SELECT DISTINCT n FROM far.checked WHERE id = 500'), 51, 'and writes its rows');
 
 	register($node, 'far.latest', 'SELECT * FROM far.orders', @options, latest_by => 'ver');
 	like(writer_of($node, $far->{setting}, 'far.latest'), qr/^Pushdown: no, because .*latest_by/m, 'a refusal has its reason');

@@ -3,7 +3,7 @@
 use strict;
 use warnings FATAL => 'all';
 
-use IncmodelPushdown qw(create_sources compare_writers check_refusals);
+use IncmodelPushdown qw(create_sources compare_writers check_follower check_refusals);
 use IncmodelRemote qw(register refused start_citus);
 use IncmodelTest qw(sql equals_query);
 use List::Util 'sum';
@@ -31,6 +31,7 @@ my $far = { setting => '', options => [ distribute_by => 'id' ], watch => \&watc
 
 create_sources($node, sub { sql($node, $_[1] ? "SELECT create_distributed_table('$_[0]', '$_[1]')" : "SELECT create_reference_table('$_[0]')") });
 compare_writers($node, $far);
+check_follower($node, $far);
 check_refusals($node, $far);
 
 sub pushdown_of
@@ -47,7 +48,7 @@ for (
 	[ 'SELECT kind AS id FROM far.kinds', 'the query reads no distributed table' ],
 	[ 'SELECT id + 1 AS id FROM far.notes', 'column id does not come from the distribution column of far.notes' ],
 	[ 'SELECT id FROM far.notes ORDER BY id LIMIT 5', 'column id does not come from the distribution column of far.notes' ],
-	[ 'SELECT id FROM far.notes WHERE id IN (TABLE apart)', '.* is not co-located with .*' ],
+	[ 'SELECT id FROM far.notes WHERE id > (SELECT min(id) FROM apart)', '.* is not co-located with .*' ],
 	[ 'SELECT id FROM far.notes WHERE random() < 2', 'the query calls a volatile function' ])
 {
 	my ($query, $reason) = @$_;
