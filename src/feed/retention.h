@@ -5,21 +5,24 @@
 #ifndef INCMODEL_FEED_RETENTION_H
 #define INCMODEL_FEED_RETENTION_H
 
-#include "write/cast.h"
 #include "plan/plan.h"
+#include "write/cast.h"
 
-/* The index of the query's column that says how old a row is, or NO_COLUMN without the option.
- * Raises if there is none. */
-extern int retention_column(const RunPlan *plan);
+/* For rows with those columns; NULL without the option.  Raises if they have no such time. */
+extern const Expiry *retention_expiry(const RunPlan *plan, TupleDesc columns);
 
 /* SQL for a row of the target that has expired, which is NULL if its time is; or "false". */
 extern const char *retention_condition(const RunPlan *plan);
 
-/* The sink, with the query's rows that have expired left out. */
-extern RowSink retention_filter(const RunPlan *plan, RowSink sink);
-
-/* Deletes those of the target, by whole partitions where it can, and returns how many there were.
+/*
+ * For a model with the option: the sink, without the query's rows that have expired.  The second
+ * leaves out only whole windows of an overwrite, which must still replace the one with the cutoff.
  */
+extern RowSink retention_filter(const RunPlan *plan, RowSink sink);
+extern RowSink retention_filter_windows(const RunPlan *plan, const WritePolicy *policy,
+										RowSink sink);
+
+/* Deletes the target's expired rows, by whole partitions where it can.  Returns their number. */
 extern int64 retention_expire(const RunPlan *plan, Oid target);
 
 #endif
