@@ -41,7 +41,8 @@ typedef struct Testing
 	TupleDesc columns;
 	const char *alias; /* the target's name, which a test's own SQL may use */
 	Spool *written;
-	const char *from; /* the rows, as an item of a FROM list that still needs its alias */
+	const char *from;		  /* the rows, as an item of a FROM list that still needs its alias */
+	const char *written_from; /* likewise, the written ones if they are not spooled; or NULL */
 } Testing;
 
 /* One test, as SQL. */
@@ -185,6 +186,18 @@ is_unaccepted(const Testing *testing, const Check *check, const char *value)
 	return psprintf("(%s) IS NOT TRUE", text_join(matches, " OR "));
 }
 
+/* Can each of Citus's workers look its own rows' values up in the parent? */
+static bool
+is_beside(const Testing *testing, int column, Oid parent, int field)
+{
+	if (testing->written != NULL || !citus_manages(testing->rows))
+		return false;
+	return citus_is_reference_table(parent) ||
+		   (citus_are_colocated(testing->rows, parent) &&
+			citus_distribution_column(testing->rows) == column + 1 &&
+			citus_distribution_column(parent) == field + 1);
+}
+
 static const char *
 is_orphan(const Testing *testing, Check *check, const char *value)
 {
@@ -217,13 +230,15 @@ is_orphan(const Testing *testing, Check *check, const char *value)
 				errhint("Correct the field of test %s.", check->result.name));
 
 	field = sql_column(OTHER, parent_columns, index);
-	if (citus_manages(parent) || citus_manages(testing->rows))
+	if ((citus_manages(parent) || citus_manages(testing->rows)) &&
+		!is_beside(testing, check->column, parent, index))
 		return is_among(
 			testing, check, value,
 			psprintf("SELECT %s FROM (SELECT %s FROM %s AS %s EXCEPT SELECT %s FROM %s AS " OTHER
 					 ") AS " OTHER " (value)",
-					 sql_cast("value", column), value, testing->from, testing->alias, field,
-					 parent_rows));
+					 sql_cast("value", column), value,
+					 testing->written_from != NULL ? testing->written_from : testing->from,
+					 testing->alias, field, parent_rows));
 	return psprintf("%s IS DISTINCT FROM NULL AND NOT EXISTS (SELECT FROM %s AS " OTHER
 					" WHERE %s)",
 					value, parent_rows,
@@ -351,6 +366,9 @@ tested_rows(const Testing *testing, const Check *check)
 {
 	const char *rows = testing->written != NULL ? WRITTEN : testing->from;
 
+	if (testing->written_from != NULL)
+		rows = testing->written_from;
+
 	/* Values that are looked up in their order find the index's pages in the cache. */
 	if (testing->written != NULL && check->test->kind == TEST_RELATIONSHIPS &&
 		OidIsValid(lookup_type_cache(TupleDescAttr(testing->columns, check->column)->atttypid,
@@ -431,10 +449,12 @@ has_query(const Declarations *declared)
 	return false;
 }
 
-List *
-tests_run(const RunPlan *plan, Oid rows, Spool *written)
+static List *
+run_tests(const RunPlan *plan, Oid rows, Spool *written, const char *written_from)
 {
-	Testing testing = {plan, rows, NULL, quote_identifier(plan->target_name.name), written};
+	Testing testing = {plan,	rows,
+					   NULL,	quote_identifier(plan->target_name.name),
+					   written, .written_from = written_from};
 	List *results = NIL;
 
 	if (plan->options->declared.tests == NIL ||
@@ -459,6 +479,21 @@ tests_run(const RunPlan *plan, Oid rows, Spool *written)
 	if (written != NULL)
 		spool_unpublish(WRITTEN);
 	return results;
+}
+
+List *
+tests_run(const RunPlan *plan, Oid rows, Spool *written)
+{
+	return run_tests(plan, rows, written, NULL);
+}
+
+List *
+tests_run_from(const RunPlan *plan, Oid rows, const char *written)
+{
+	if (written != NULL && !has_query(&plan->options->declared) &&
+		sql_execute(psprintf("SELECT FROM %s AS " OTHER " LIMIT 1", written)) == 0)
+		return NIL;
+	return run_tests(plan, rows, NULL, written);
 }
 
 List *
