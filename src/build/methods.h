@@ -11,7 +11,6 @@
 extern bool methods_exist(const char *method);
 
 /* Does the node have that value?  In the value, * stands for any text. */
-extern bool methods_match(const Graph *graph, GraphNode *node, const char *method,
-						  const char *value);
+extern bool methods_match(const Graph *graph, GraphNode *node, const char *name, const char *value);
 
 #endif

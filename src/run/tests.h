@@ -23,7 +23,7 @@ typedef struct TestResult
 } TestResult;
 
 /* A RowCallback that adds a failing row to a TestResult. */
-extern void tests_add_sample(TupleTableSlot *row, void *result);
+extern void tests_add_sample(TupleTableSlot *row, void *state);
 
 /* Raises for SQL in a test that is not well formed.  Looks at no table. */
 extern void tests_check_syntax(const Declarations *declared);

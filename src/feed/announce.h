@@ -2,8 +2,8 @@
  * announce.h
  *	  Telling the models that follow a model where its run has written.
  */
-#ifndef INCMODEL_RUN_ANNOUNCE_H
-#define INCMODEL_RUN_ANNOUNCE_H
+#ifndef INCMODEL_FEED_ANNOUNCE_H
+#define INCMODEL_FEED_ANNOUNCE_H
 
 #include "plan/plan.h"
 

@@ -2,7 +2,7 @@
  * announce.c
  *	  Telling the models that follow a model where its run has written.
  *
- * feed/following.c is the other side.
+ * following.c is the other side.
  */
 #include "postgres.h"
 
@@ -16,9 +16,9 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "catalog/followers.h"
+#include "feed/announce.h"
 #include "model/columns.h"
 #include "progress/mark.h"
-#include "run/announce.h"
 
 #define WRITTEN "incmodel_announced"
 #define ANYWHERE "{(,)}"
