@@ -9,7 +9,7 @@ typedef enum PushdownUse
 {
 	PUSHDOWN_OFF,
 	PUSHDOWN_ON,
-	PUSHDOWN_ALWAYS, /* for local targets too, so that tests need no Citus */
+	PUSHDOWN_ALWAYS, /* for a few rows and local targets too, so that tests need no Citus */
 } PushdownUse;
 
 extern bool incmodel_direct_write;

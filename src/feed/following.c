@@ -4,7 +4,7 @@
  *	  done windows.
  *
  * A model registers as a follower of some columns of the upstream.  From then on, each run of that
- * upstream leaves a rewind with the values that it wrote there (run/announce.c).
+ * upstream leaves a rewind with the values that it wrote there (announce.c).
  *
  * An upstream's run that overlaps the registration does not know of it.  So the follower notes
  * which revision of the upstream's progress it has seen, and the upstream notes from which revision

@@ -6,10 +6,13 @@
 
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "base/config.h"
 #include "base/list.h"
 #include "base/sql.h"
 #include "capture/outbox.h"
@@ -19,6 +22,8 @@
 #include "feed/selects.h"
 #include "progress/advance.h"
 #include "write/cast.h"
+
+#define FEW_ROWS 100
 
 void
 reading_reject_self_reference(Oid target)
@@ -191,11 +196,39 @@ reading_why_not_pushed(const Reading *reading)
 	return plan->feed_routine->why_not_pushed(reading);
 }
 
+static void
+add_one(TupleTableSlot *row, void *count)
+{
+	(*(int *) count)++;
+}
+
+/* A work table takes a table on each shard, which costs more than sending a few rows. */
+static bool
+has_few_rows(const Reading *reading)
+{
+	const RunPlan *plan = reading->plan;
+	Select *select;
+	int count = 0;
+
+	if (plan->feed->batches != NULL)
+		return true;
+	if (plan->feed->read_from == NULL && plan->request->batch == NULL)
+		return false;
+	select = selects_where("1", reading->select, NULL);
+	select->query->limitOption = LIMIT_OPTION_COUNT;
+	select->query->limitCount = (Node *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
+												   Int64GetDatum(FEW_ROWS), false, FLOAT8PASSBYVAL);
+	execute_select(select, reading->horizon.snapshot, false, add_one, &count);
+	return count < FEW_ROWS;
+}
+
 WorkTable *
 reading_push(Reading *reading)
 {
 	const RunPlan *plan = reading->plan;
-	WorkTable *work = work_table_create(reading->job, reading->horizon.snapshot);
+	WorkTable *work = incmodel_pushdown != PUSHDOWN_ALWAYS && has_few_rows(reading)
+						  ? NULL
+						  : work_table_create(reading->job, reading->horizon.snapshot);
 
 	if (work == NULL)
 		return NULL;

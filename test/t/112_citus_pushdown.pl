@@ -27,7 +27,7 @@ END
 	return;
 }
 
-my $far = { setting => '', options => [ distribute_by => 'id' ], watch => \&watch_workers };
+my $far = { setting => 'SET incmodel.pushdown = always;', options => [ distribute_by => 'id' ], watch => \&watch_workers };
 
 create_sources($node, sub { sql($node, $_[1] ? "SELECT create_distributed_table('$_[0]', '$_[1]')" : "SELECT create_reference_table('$_[0]')") });
 compare_writers($node, $far);
@@ -64,6 +64,20 @@ like(pushdown_of('kept_here'), qr/apart is not co-located with the target/, 'the
 register($node, 'beside', 'TABLE apart', materialized => 'table', distribute_by => 'id');
 sql($node, q{SELECT incmodel_run('beside')});
 is(pushdown_of('beside'), 'Writer: pushdown', 'as a new one is');
+
+# Each work table takes new shards.
+my $shards = 'SELECT last_value FROM pg_dist_shardid_seq';
+register($node, 'sized', 'TABLE apart', unique_key => 'id', watermark => 'id', distribute_by => 'id');
+sql($node, q{SELECT incmodel_run('sized')});
+for ([ 10, 'f' ], [ 1000, 't' ])
+{
+	my ($rows, $is_pushed) = @$_;
+	my $before = sql($node, $shards);
+
+	sql($node, "INSERT INTO apart SELECT 100 * $rows + generate_series(1, $rows); SELECT incmodel_run('sized')");
+	is(sql($node, "SELECT ($shards) > $before"), $is_pushed, "a work table for $rows rows: $is_pushed");
+	equals_query($node, 'sized', 'TABLE apart', 'and the rows arrive');
+}
 
 # A pushed down INSERT would leave these rows out.
 for my $query (
