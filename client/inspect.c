@@ -10,7 +10,10 @@
 
 #define PROBLEMS_QUERY                                                                                              \
 	"SELECT concat_ws('.', schema, model), kind, date_trunc('second', since), detail, hint FROM incmodel.problems " \
-	"WHERE $1::text IS NULL OR schema IS NULL OR schema = $1 ORDER BY 1, 2"
+	"WHERE $1::text IS NULL OR schema IS NULL OR schema = $1 UNION ALL "                                            \
+	"SELECT $1, 'unknown', NULL, 'this schema has no model that you may see', "                                     \
+	"'Give the schema that the project was deployed to.' "                                                          \
+	"WHERE $1 IS NOT NULL AND NOT EXISTS (SELECT FROM incmodel.models WHERE schema = $1) ORDER BY 1, 2"
 
 enum
 {

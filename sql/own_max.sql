@@ -61,6 +61,17 @@ SELECT explained('from_dbt');
 SELECT * FROM run('from_dbt');
 SELECT indexes('from_dbt');
 
+-- The idiom keeps its bound when the source's column gets another type than the target's.
+CREATE TABLE loads (batch int, day date, v int);
+INSERT INTO loads VALUES (1, '2024-01-01', 1), (2, '2024-01-02', 2);
+SELECT count(incmodel_register(name, format($$SELECT * FROM loads {%% if is_incremental() %%}
+    WHERE %1$s %2$s (SELECT max(%1$s) FROM {{ this }}) {%% endif %%}$$, col, op)))
+FROM (VALUES ('by_number', 'batch', '>='), ('by_time', 'day', '>')) m (name, col, op);
+SELECT model, inserted FROM run('by_number', 'by_time');
+ALTER TABLE loads ALTER batch TYPE bigint, ALTER day TYPE timestamp;
+INSERT INTO loads VALUES (2, '2024-01-02', 3);
+SELECT model, inserted FROM run('by_number', 'by_time', 'by_number', 'by_time');
+
 -- A first build tries out the other branch.
 SELECT incmodel_register('renamed', $$SELECT id, at AS seen FROM src {% if is_incremental() %}
     WHERE at > (SELECT max(at) FROM {{ this }}) {% endif %}$$);

@@ -107,6 +107,25 @@ INSERT INTO clicks VALUES (20, current_date - 5 + interval '13 hours'), (21, cur
 SELECT mode FROM run('kept_clicks', 'daily_clicks');
 SELECT current_date - day, count FROM daily_clicks ORDER BY 1;
 
+-- Nor do a lookback, a backfill or a rewind of a watermark replace it by what is left.
+SELECT keep_clicks('10 days');
+CALL incmodel_full_refresh('kept_clicks');
+SELECT incmodel_register('daily_clicks', $$SELECT at::date AS day, count(*) FROM {{ ref('kept_clicks') }} GROUP BY 1$$,
+                         strategy => 'microbatch', config => '{"event_time": "day", "batch_size": "day", "lookback": 7}'),
+       incmodel_register('marked_clicks', $$SELECT at::date AS day, count(*) FROM {{ ref('kept_clicks') }} GROUP BY 1$$, 'day', watermark => 'day');
+SELECT mode FROM run('daily_clicks', 'marked_clicks');
+SELECT keep_clicks(now() - (current_date - 5 + interval '6 hours'));
+INSERT INTO clicks VALUES (22, current_date - 4 + interval '14 hours');
+CALL incmodel_full_refresh('kept_clicks');
+SELECT mode FROM run('daily_clicks', 'marked_clicks');
+SELECT mode FROM incmodel_run('daily_clicks', event_time_start => current_date - 9, event_time_end => current_date);
+SELECT current_date - day, d.count, m.count FROM daily_clicks d FULL JOIN marked_clicks m USING (day) ORDER BY 1;
+
+-- A window that outlasts its first rows could never be whole.
+SELECT keep_clicks('1 microsecond');
+SELECT mode FROM run('kept_clicks');
+CALL fails($$SELECT incmodel_run('daily_clicks')$$);
+
 -- A longer retention is a change of the query, unless the run can bring the rows back by itself.
 CREATE TABLE days AS SELECT g AS id, current_date - g AS day FROM generate_series(0, 20) g;
 CREATE FUNCTION keep_days(retention text) RETURNS bigint LANGUAGE sql
@@ -127,6 +146,7 @@ SELECT (SELECT count(*) FROM days_marked), (SELECT count(*) FROM days_batched);
 
 CALL fails($$SELECT incmodel_register('bad', 'TABLE src', 'id', config => '{"event_time": "day", "retention": "for ever"}')$$);
 CALL fails($$SELECT incmodel_register('bad', 'TABLE src', 'id', config => '{"event_time": "day", "retention": "-1 day"}')$$);
+CALL fails($$SELECT incmodel_register('bad', 'TABLE src', 'id', config => '{"event_time": "day", "retention": "6m"}')$$);
 CALL fails($$SELECT incmodel_register('bad', 'TABLE src', 'id', config => '{"retention": "1 day"}')$$);
 CALL fails($$SELECT incmodel_register('bad', 'TABLE src', config => '{"materialized": "view", "event_time": "day", "retention": "1 day"}')$$);
 CALL fails($$SELECT incmodel_register('bad', 'TABLE src', 'id', config => '{"event_time": "v", "retention": "1 day"}'), incmodel_run('bad')$$);

@@ -181,6 +181,7 @@ CREATE PROCEDURE reshape(columns text, mode text) LANGUAGE sql AS $$
     SELECT incmodel_register('shaped', 'SELECT 1 AS id, ' || columns, 'id', on_schema_change => mode,
         config => '{"materialized": "snapshot", "strategy": "check", "check_cols": "all"}'), run('shaped') $$;
 CALL reshape('1 AS a, 1 AS b', 'fail');
+SELECT explained('shaped');
 CALL fails($$CALL reshape('1 AS a', 'fail')$$);
 CALL fails($$CALL reshape('1 AS a', 'ignore')$$);
 CALL fails($$CALL reshape('1.5 AS a, 1 AS b', 'ignore')$$);

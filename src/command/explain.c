@@ -31,7 +31,7 @@ explain_strategy(StringInfo out, const RunPlan *plan)
 		appendStringInfo(out, "Materialized: %s\n", dict_get(config, "materialized")->string);
 	else
 		appendStringInfo(
-			out, "Strategy: %s%s\n", dict_get(config, "incremental_strategy")->string,
+			out, "Strategy: %s%s\n", options_strategy_name(plan->options->strategy),
 			key != NIL ? psprintf(" by (%s)", sql_columns(NULL, plan->job.layout->columns, key))
 					   : "");
 }

@@ -77,7 +77,10 @@ warn_of_uncompared_columns(const RunPlan *plan)
 	if (changes != NIL)
 		warnings_add_detailed(
 			&warnings, "only the columns that the query and the target share are compared",
-			changes_describe(changes), "incmodel_full_refresh makes them the same.");
+			changes_describe(changes),
+			plan->keeps_history
+				? "A run adds the new ones. The history keeps those that the query has lost."
+				: "incmodel_full_refresh makes them the same.");
 }
 
 static Spool *

@@ -17,6 +17,7 @@
 #include "base/attempt.h"
 #include "base/list.h"
 #include "base/text.h"
+#include "feed/expired_input.h"
 #include "feed/following.h"
 #include "feed/group_set.h"
 #include "feed/marks.h"
@@ -231,6 +232,23 @@ rewind_source(const RunPlan *plan, Increment *increment, MarkedSource *source,
 			follow(increment, source, following);
 }
 
+/* Only what the model has read before, up to the mark "former", is left out. */
+static void
+spare_expired(const Increment *increment, MarkedSource *source, NullableDatum former)
+{
+	Oid type = increment->column.type;
+
+	foreach_ptr(const Following, following, increment->feed.followed)
+	{
+		NullableDatum lowest = expired_input_lowest_bound(following, type);
+
+		if (list_member_ptr(source->stamps, following->stamp) &&
+			mark_compare(type, lowest, source->bound) > 0 &&
+			mark_compare(type, lowest, former) <= 0)
+			source->bound = lowest;
+	}
+}
+
 void
 marks_plan(const RunPlan *plan, Increment *increment, Progress *progress)
 {
@@ -244,12 +262,16 @@ marks_plan(const RunPlan *plan, Increment *increment, Progress *progress)
 	increment->sources = make_sources(increment);
 	foreach_ptr(MarkedSource, source, increment->sources)
 	{
+		NullableDatum former;
+
 		source->mark =
 			stored_mark(progress, foreach_current_index(source), list_length(increment->sources));
 		rewind_to(increment, source, highest, "the target's latest rows were deleted");
+		former = mark_from_stored(type, source->mark.value);
 		if (source->mark.value != NULL)
 			rewind_source(plan, increment, source, progress);
 		source->bound = watermark_bound(source->mark.value, type, plan->options);
+		spare_expired(increment, source, former);
 		if (foreach_current_index(source) == 0 ||
 			mark_compare(type, source->bound, increment->bound) < 0)
 			increment->bound = source->bound;

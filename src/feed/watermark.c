@@ -120,6 +120,7 @@ find_idiom(const RunPlan *plan, const Select *select, Oid target)
 	const Idiom *idiom = idiom_find(select, target);
 	const char *watermark = plan->options->watermark;
 	Oid type;
+	Oid stored;
 
 	if (idiom == NULL || plan->target.has_foreign_partitions ||
 		(watermark != NULL && columns_find(select->columns, watermark) !=
@@ -132,8 +133,9 @@ find_idiom(const RunPlan *plan, const Select *select, Oid target)
 	type = getBaseType(
 		TupleDescAttr(select->columns, columns_find_exact(select->columns, idiom->column))
 			->atttypid);
-	return (mark_is_time(type) || mark_is_number(type)) &&
-				   type == getBaseType(get_atttype(target, get_attnum(target, idiom->column)))
+	stored = getBaseType(get_atttype(target, get_attnum(target, idiom->column)));
+	return (mark_is_time(type) && mark_is_time(stored)) ||
+				   (mark_is_number(type) && mark_is_number(stored))
 			   ? idiom
 			   : NULL;
 }

@@ -18,6 +18,7 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "catalog/batches.h"
+#include "feed/expired_input.h"
 #include "feed/following.h"
 #include "feed/narrowing.h"
 #include "feed/selects.h"
@@ -273,9 +274,7 @@ reopen_windows(const RunPlan *plan, WindowsFeed *own)
 		else if (following_has_news(following))
 			foreach_ptr(const LedgerEntry, entry, valid_entries(plan))
 				ledger_add_range(written, entry->window);
-	foreach_ptr(const Following, following, own->feed.followed)
-		if (!TIMESTAMP_IS_NOBEGIN(following->complete_since))
-			start = Max(start, calendar_from_instant(calendar, following->complete_since));
+	start = Max(start, expired_input_end(&own->feed, calendar));
 	foreach_ptr(const WindowCount, member, written->members)
 		if (member->window.start >= start && member->window.start < end)
 			ledger_add_range(own->reopened, member->window);
@@ -432,7 +431,11 @@ plan_reading(const RunPlan *plan, Feed *feed, Progress *progress)
 	else if (!own->reads_at_once)
 		choose_windows(plan, own, progress);
 	if (plan->mode == RUN_INCREMENTAL && feed->followed != NIL)
+	{
 		reopen_windows(plan, own);
+		if (!TIMESTAMP_IS_NOBEGIN(expired_input_end(feed, own->due->calendar)))
+			own->due = expired_input_spare_windows(feed, own->due, valid_entries(plan));
+	}
 
 	/* A rebuild reads all its windows in one pass, so that readers never see a part of it. */
 	if (plan->request->batch == NULL && !plan->request->full_refresh &&

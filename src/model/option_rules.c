@@ -151,6 +151,12 @@ check_storage(const ModelOptions *options, List **found)
 		options->partition_field == NULL)
 		rules_contradict(found, "retention", "option retention needs a time to go by",
 						 "Name the column in event_time, or in partition_by={'field': ...}.");
+	if (options->retention != NULL &&
+		pg_strcasecmp(options->retention + strspn(options->retention, "0123456789. "), "m") == 0)
+		rules_contradict(
+			found, "retention",
+			psprintf("retention '%s' could mean minutes or months", options->retention),
+			"Write the unit out.");
 	if (options->partition_field != NULL && options->unlogged)
 		rules_contradict(found, "unlogged partition_by", "a partitioned table cannot be unlogged",
 						 "Remove one of the options.");

@@ -196,6 +196,23 @@ storage_finish(int32 model_id, const Stage *stage)
 		sql_columns(NULL, stage->columns, analyzed != NIL ? analyzed : list_make1_int(0))));
 }
 
+/*
+ * Dropping a member would drop the extension.  From version 17 on, pg_upgrade makes members of a
+ * table's types too.
+ */
+static void
+leave_extension(Oid table)
+{
+	Oid row_type = get_rel_type_id(table);
+
+	(void) deleteDependencyRecordsForClass(RelationRelationId, table, ExtensionRelationId,
+										   DEPENDENCY_EXTENSION);
+	foreach_oid(type, list_make2_oid(row_type, get_array_type(row_type)))
+		(void) deleteDependencyRecordsForClass(TypeRelationId, type, ExtensionRelationId,
+											   DEPENDENCY_EXTENSION);
+	CommandCounterIncrement();
+}
+
 void
 storage_drop_all(int32 model_id)
 {
@@ -206,9 +223,7 @@ storage_drop_all(int32 model_id)
 		ObjectAddressSet(member, RelationRelationId, storage_find(model_id, number));
 		if (!OidIsValid(member.objectId))
 			return;
-		(void) deleteDependencyRecordsForClass(RelationRelationId, member.objectId,
-											   ExtensionRelationId, DEPENDENCY_EXTENSION);
-		CommandCounterIncrement();
+		leave_extension(member.objectId);
 		performDeletion(&member, DROP_CASCADE,
 						PERFORM_DELETION_INTERNAL | PERFORM_DELETION_QUIETLY);
 	}

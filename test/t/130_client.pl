@@ -46,6 +46,7 @@ END $$;
 CREATE FUNCTION incmodel_graph(selector text) RETURNS text RETURN E'flowchart LR\n  ' || selector;
 CREATE SCHEMA incmodel;
 CREATE TABLE incmodel.problems (model text, kind text, since timestamp, detail text, hint text, schema text);
+CREATE TABLE incmodel.models (schema text);
 CREATE VIEW incmodel.activity (model, phase, rows_read, rows_written, batches_done, batches_total, waiting_for)
 AS VALUES ('slow', 'writing', 7, 5, 1, 4, NULL);
 SQL

@@ -61,6 +61,7 @@ sql($node, 'UPDATE orders SET id = 0');
 incmodel('build', $folder, qw(--schema dev));
 like(incmodel('status'), qr/\A1\ndev\.base: failed since [^.]+: .*division by zero\n  hint: .*\n\z/, 'a problem names its schema');
 is(incmodel(qw(status --schema prod)), "0\n", 'and is not that of another');
+like(incmodel(qw(status --schema typo)), qr/\A1\ntypo: unknown: /, 'a misspelt schema does not pass for a sound one');
 
 subtest 'notifications' => sub {
 	my $before = sql($node, 'SELECT max(run_id) FROM incmodel.runs');

@@ -230,7 +230,8 @@ BEGIN
                                  coalesce(pg_partition_root(oid), oid)::text = ANY (string_to_array(names, ' ')))
     LOOP
         RETURN QUERY SELECT heap || ': ' || msg FROM verify_heapam(heap, check_toast => true);
-        PERFORM bt_index_parent_check(indexrelid, heapallindexed => true) FROM pg_index WHERE indrelid = heap;
+        PERFORM bt_index_parent_check(indexrelid, heapallindexed => true) FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+        WHERE indrelid = heap AND relam = (SELECT oid FROM pg_am WHERE amname = 'btree');
     END LOOP;
 END $$;
 

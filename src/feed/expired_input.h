@@ -1,0 +1,27 @@
+/*
+ * expired_input.h
+ *	  Keeping the rows that a model computed from upstream rows which have since expired.
+ */
+#ifndef INCMODEL_FEED_EXPIRED_INPUT_H
+#define INCMODEL_FEED_EXPIRED_INPUT_H
+
+#include "base/window_set.h"
+#include "feed/following.h"
+
+/* The first point from which all followed upstreams still have every row; or -infinity. */
+extern Timestamp expired_input_end(const Feed *feed, Calendar calendar);
+
+/*
+ * The windows of "due", less those that are done and reach back before that point.  "entries" is a
+ * list of LedgerEntry.  Refuses the run if even the present window does.
+ */
+extern WindowSet *expired_input_spare_windows(Feed *feed, const WindowSet *due,
+											  const List *entries);
+
+/*
+ * For a watermark of that type that rounds its time: the lowest bound at which no stored row is
+ * computed again from a part of its rows.  NO_MARK if any bound will do.
+ */
+extern NullableDatum expired_input_lowest_bound(const Following *following, Oid type);
+
+#endif
