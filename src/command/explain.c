@@ -31,7 +31,9 @@ explain_strategy(StringInfo out, const RunPlan *plan)
 		appendStringInfo(out, "Materialized: %s\n", dict_get(config, "materialized")->string);
 	else
 		appendStringInfo(
-			out, "Strategy: %s%s\n", options_strategy_name(plan->options->strategy),
+			out, "Strategy: %s%s\n",
+			plan->options->is_snapshot ? options_strategy_name(plan->options->strategy)
+									   : dict_get(config, "incremental_strategy")->string,
 			key != NIL ? psprintf(" by (%s)", sql_columns(NULL, plan->job.layout->columns, key))
 					   : "");
 }
