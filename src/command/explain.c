@@ -27,13 +27,11 @@ explain_strategy(StringInfo out, const RunPlan *plan)
 	const TemplateValue *config = plan->options->config;
 	const List *key = plan->feed_routine->recomputes ? NIL : plan->job.policy.key;
 
-	if (plan->options->materialized != MATERIALIZED_INCREMENTAL)
+	if (plan->options->materialized != MATERIALIZED_INCREMENTAL || plan->options->is_seed)
 		appendStringInfo(out, "Materialized: %s\n", dict_get(config, "materialized")->string);
 	else
 		appendStringInfo(
-			out, "Strategy: %s%s\n",
-			plan->options->is_snapshot ? options_strategy_name(plan->options->strategy)
-									   : dict_get(config, "incremental_strategy")->string,
+			out, "Strategy: %s%s\n", dict_get(config, "incremental_strategy")->string,
 			key != NIL ? psprintf(" by (%s)", sql_columns(NULL, plan->job.layout->columns, key))
 					   : "");
 }

@@ -285,6 +285,7 @@ sub builds ($db, $size) {
 	build($db, @refreshes);
 	my %baseline = map { $_ => create_table_as('orders', $_) } map { $indexes_of->($_) } @refreshes;
 	my @all = (@baseline{ sort keys %baseline }, @first_builds, @refreshes, floor($refreshes[0], $size->{rows}));
+	build($db, $all[-1]);
 
 	# A build leaves much to write back, which must not slow the next one's fsync.
 	race($db, \@all, rounds => $size->{rounds}, before_turn => ['CHECKPOINT']);
