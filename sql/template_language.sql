@@ -110,7 +110,7 @@ SELECT render($${% set ns = namespace(n=0) %}{% for i in range(1000) %}{% for j 
 SELECT regexp_replace(render(template), '(in all \(line 2, column) \d+', '\1 N')
 FROM unnest(ARRAY[
     $${% macro m() %}{% for j in range(1000) %}{% endfor %}{% endmacro %}{% for i in range(1000) %}{{ m() }}{% endfor %}$$,
-    $${% set l = [1] %}{% for x in l %}{% do l.append(x) %}{% endfor %}$$,
+    $${% set l = [1] %}{% set add = l.append %}{% for x in l %}{% do add(x) %}{% endfor %}$$,
     $${{ range(10 ** 18) }}$$,
     $${% macro m(n) %}{{ m(n - 1) if n > 1 else 'deep' }}{% endmacro %}{{ m(100) }}$$,
     $${% macro m(n) %}{{ m(n - 1) if n > 1 else 'deep' }}{% endmacro %}{{ m(101) }}$$,

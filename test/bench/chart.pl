@@ -4,7 +4,7 @@
 use v5.26;
 use warnings;
 use experimental 'signatures';
-use List::Util qw(reduce);
+use List::Util qw(max);
 
 my ($LABELS, $DECADE, $ROW, $TOP) = (400, 150, 34, 56);
 my @TICKS = (0.5, 1, 2, 5, 10, 20, 50, 100, 200);
@@ -17,21 +17,19 @@ sub text ($x, $y, $attributes, $content) {
 	return qq{<text x="$x" y="$y" $attributes>} . ($content =~ s/([&<>])/'&#' . ord($1) . ';'/ger) . '</text>';
 }
 
-# The first contender of each workload that has speedups, and the lowest of those.
+# For each workload, the speedup that does worst against its goal.
 sub read_bars () {
 	my ($title, @bars);
 	while (my $line = <<>>) {
 		my (undef, $workload, $contender, undef, undef, undef, $goals) = split /\s*\|\s*/, $line;
 		$title = $workload if $workload;
-		next if !$title || !$goals;
+		next if !$goals;
 
-		my @speedups;
 		while ($goals =~ /([\d.]+)x (?!less WAL)([^;]*?) \(goal ([\d.]+)x\)/g) {
-			push @speedups, { ratio => $1, baseline => $2, goal => $3 };
+			my $bar = { title => $title, contender => $contender, ratio => $1, baseline => $2, goal => $3 };
+			push @bars, $bar if !@bars || $bars[-1]{title} ne $title;
+			$bars[-1] = $bar if $bar->{ratio} / $bar->{goal} < $bars[-1]{ratio} / $bars[-1]{goal};
 		}
-		next if !@speedups;
-		push @bars, { title => $title, contender => $contender, %{ reduce { $a->{ratio} < $b->{ratio} ? $a : $b } @speedups } };
-		undef $title;
 	}
 	return @bars;
 }
@@ -40,13 +38,12 @@ sub bar ($bar, $y) {
 	my ($one, $end, $goal) = map { position($_) } 1, @{$bar}{qw(ratio goal)};
 	my ($x, $width) = $end < $one ? ($end, $one - $end) : ($one, $end - $one);
 	my $colour = $bar->{ratio} >= $bar->{goal} ? '#336791' : '#d9822b';
-	my ($furthest) = sort { $b <=> $a } $one, $end, $goal;
 	return (
 		text(8, $y + 13, '', $bar->{title}),
 		text(8, $y + 26, 'font-size="11" fill="#666"', "$bar->{contender}, against $bar->{baseline}"),
 		sprintf('<rect x="%s" y="%d" width="%.1f" height="16" fill="%s"/>', $x, $y + 7, $width, $colour),
 		sprintf('<path d="M%s %dv24" stroke="#000" stroke-width="2"/>', $goal, $y + 3),
-		text($furthest + 6, $y + 20, '', "$bar->{ratio}x"));
+		text(max($one, $end, $goal) + 6, $y + 20, '', "$bar->{ratio}x"));
 }
 
 my @bars = read_bars() or die qq{error: the input has no speedups: give the output of "make bench"\n};
