@@ -72,6 +72,24 @@ ALTER TABLE loads ALTER batch TYPE bigint, ALTER day TYPE timestamp;
 INSERT INTO loads VALUES (2, '2024-01-02', 3);
 SELECT model, inserted FROM run('by_number', 'by_time', 'by_number', 'by_time');
 
+-- Where no mark can stand for max(), a tie is still neither lost nor appended twice.
+CREATE TABLE lines (day text, n int, v int);
+INSERT INTO lines VALUES ('2024-01-01', 1, 1), ('2024-01-02', 2, 2), ('2024-01-02', 2, 2);
+SELECT count(incmodel_register(name, format($$SELECT * FROM lines {%% if is_incremental() %%}
+    WHERE %1$s %2$s (SELECT max(%1$s) FROM {{ this }}) {%% endif %%} %3$s$$, col, op, ending)))
+FROM (VALUES ('text_from', 'day', '>=', ''), ('text_after', 'day', '>', ''), ('limited', 'n', '>=', 'ORDER BY n LIMIT 9')) m (name, col, op, ending);
+SELECT model, inserted FROM run('text_from', 'text_after', 'limited');
+INSERT INTO lines VALUES ('2024-01-02', 2, 2), ('2024-01-02', 2, 3), ('2024-01-03', 3, 4);
+SELECT model, inserted FROM run('text_from', 'text_after', 'limited', 'text_from', 'text_after', 'limited');
+SELECT name, compare('TABLE ' || name, 'TABLE lines') FROM unnest('{text_from,text_after,limited}'::text[]) name;
+
+-- A total that is appended cannot be replaced, so one that has grown is refused.
+SELECT incmodel_register('totals', $$SELECT n, sum(v) FROM lines {% if is_incremental() %}
+    WHERE n >= (SELECT max(n) FROM {{ this }}) {% endif %} GROUP BY n$$);
+SELECT model, inserted FROM run('totals', 'totals');
+INSERT INTO lines VALUES ('2024-01-03', 3, 5);
+CALL fails($$SELECT run('totals')$$);
+
 -- A first build tries out the other branch.
 SELECT incmodel_register('renamed', $$SELECT id, at AS seen FROM src {% if is_incremental() %}
     WHERE at > (SELECT max(at) FROM {{ this }}) {% endif %}$$);

@@ -125,6 +125,12 @@ SELECT what, split_part(before, ';', 1), substring(after FROM '; (.*)') FROM (VA
      CREATE OPERATOR CLASS own FOR TYPE int USING btree AS OPERATOR 3 =, FUNCTION 1 g(int, int);
      CREATE TYPE r AS RANGE (subtype = int, subtype_opclass = own)$$, $$('[' || id || ',)')::r @> 0$$,
      $$CREATE OR REPLACE FUNCTION g(a int, b int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN a - b; END'$$),
+    ('operator class', $$CREATE TYPE t AS (x int); CREATE FUNCTION g(a t, b t) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN a.x - b.x; END';
+     CREATE FUNCTION lt(t, t) RETURNS bool IMMUTABLE RETURN true; CREATE OPERATOR < (function = lt, leftarg = t, rightarg = t);
+     CREATE OPERATOR = (function = lt, leftarg = t, rightarg = t);
+     CREATE OPERATOR CLASS own DEFAULT FOR TYPE t USING btree AS OPERATOR 1 <, OPERATOR 3 =, FUNCTION 1 g(t, t)$$,
+     'greatest(ROW(id)::t, ROW(5)::t)',
+     $$CREATE OR REPLACE FUNCTION g(a t, b t) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN b.x - a.x; END'$$),
     ('built-in function', 'CREATE OPERATOR #@# (function = int4pl, leftarg = int, rightarg = int)', 'id #@# 1',
      'DROP OPERATOR #@# (int, int); CREATE OPERATOR #@# (function = int4mi, leftarg = int, rightarg = int)'),
     ('function of another operator', $$CREATE OPERATOR #@# (function = int4pl, leftarg = int, rightarg = int);
@@ -166,6 +172,44 @@ SELECT incmodel_register('worded', $${{ config(track_changes=true, volatile_colu
     SELECT id, ('2024-01-0' || id)::date AS day, 'now'::text::timestamptz AS at FROM whole$$), run('worded');
 SELECT line FROM explained('worded') line WHERE line ~ '^Recomputes';
 SELECT incmodel_drop('worded', true);
+
+-- A row that has such a word is computed at every run, for as long as it is there.  "Buy now" is no time.
+CREATE TABLE texts AS SELECT id, '2024-01-01' AS at, jsonb '{"at": "2024-01-01", "note": "Buy now"}' AS doc FROM generate_series(1, 3) id;
+ALTER TABLE texts ADD PRIMARY KEY (id);
+SELECT track('cast_times', 'SELECT id, at::timestamptz FROM texts'),
+       track('latest_time', 'SELECT max((ARRAY[at]::timestamptz[])[1]), count(*) FROM texts'),
+       track('json_times', 'SELECT id, r.* FROM texts, jsonb_to_record(doc) r (at timestamptz, note text)');
+CREATE VIEW followed AS SELECT name, follow(name) FROM unnest('{cast_times,latest_time,json_times}'::text[]) name;
+SELECT count(*) FROM run('cast_times', 'latest_time', 'json_times');
+TABLE followed;
+UPDATE texts SET at = 'now', doc = '{"at": " NOW "}' WHERE id = 2;
+SELECT count(*) FROM run('cast_times', 'latest_time', 'json_times');
+TABLE followed;
+UPDATE texts SET at = '2024-01-02', doc = '{"at": "Tomorrow 10:00 EST"}' WHERE id = 2;
+SELECT count(*) FROM run('cast_times', 'latest_time', 'json_times');
+DELETE FROM texts WHERE id = 2;
+SELECT count(*) FROM run('cast_times', 'latest_time', 'json_times');
+TABLE followed;
+SELECT incmodel_drop(name, true) FROM unnest('{cast_times,latest_time,json_times}'::text[]) name;
+
+-- A function that is called by a computed name could be any.
+CREATE FUNCTION rate_1() RETURNS int IMMUTABLE RETURN 1;
+CREATE FUNCTION rate(n int, OUT v int) IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN EXECUTE format('SELECT rate_%s()', n) INTO v; END $$;
+SELECT track('rated', 'SELECT rate(id) FROM whole');
+SELECT count(*) FROM run('rated');
+SELECT follow('rated');
+CREATE OR REPLACE FUNCTION rate_1() RETURNS int IMMUTABLE RETURN 2;
+SELECT follow('rated');
+SELECT incmodel_drop('rated', true);
+
+-- A collation that is made again under its name may sort differently.
+CREATE COLLATION own FROM "C";
+SELECT track('sorted', $$SELECT id, at < 'a' COLLATE own AS is_low FROM texts$$);
+SELECT follow('sorted');
+DROP COLLATION own;
+CREATE COLLATION own FROM "POSIX";
+SELECT follow('sorted');
+SELECT incmodel_drop('sorted', true);
 
 -- No index keeps a partitioned target's key unique.
 CREATE TABLE dated AS SELECT id, id AS v, date '2024-01-01' AS day FROM generate_series(1, 2) id;

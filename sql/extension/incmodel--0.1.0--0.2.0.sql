@@ -32,6 +32,9 @@ CREATE TABLE incmodel.follower (
     seen_revision bigint NOT NULL,
     PRIMARY KEY (upstream_id, model_id, columns, by_window));
 CREATE INDEX ON incmodel.follower (model_id);
+
+-- A ref() of a plain table first looks for a model of that name, in any case.
+CREATE INDEX definition_lower_name ON incmodel.definition (lower(model_name COLLATE "default"));
 COMMENT ON TABLE incmodel.follower IS 'internal: the models whose watermark or event time comes from another';
 SELECT pg_catalog.pg_extension_config_dump('incmodel.follower', '');
 CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON incmodel.follower EXECUTE FUNCTION incmodel.guard_catalog();
@@ -62,6 +65,11 @@ CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON incmodel.deployed EXEC
 CREATE FUNCTION incmodel.note_edit() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME', 'incmodel_note_edit';
 COMMENT ON FUNCTION incmodel.note_edit() IS 'internal: notices a write to a tracked target';
 GRANT EXECUTE ON FUNCTION incmodel.note_edit() TO PUBLIC;
+
+CREATE FUNCTION incmodel.unless_clock(anyelement) RETURNS anyelement
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'incmodel_unless_clock';
+COMMENT ON FUNCTION incmodel.unless_clock(anyelement) IS 'internal: notices that a tracked model converts a value such as ''today''';
+GRANT EXECUTE ON FUNCTION incmodel.unless_clock(anyelement) TO PUBLIC;
 
 CREATE FUNCTION incmodel.read_csv(csv text, delimiter text) RETURNS SETOF record
 LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'incmodel_read_csv';

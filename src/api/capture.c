@@ -11,6 +11,7 @@
 #include "nodes/supportnodes.h"
 #include "utils/snapmgr.h"
 #include "base/sql.h"
+#include "query/clock_guard.h"
 #include "stage/storage.h"
 #include "target/succession.h"
 
@@ -25,6 +26,7 @@
 
 PG_FUNCTION_INFO_V1(incmodel_log_change);
 PG_FUNCTION_INFO_V1(incmodel_note_edit);
+PG_FUNCTION_INFO_V1(incmodel_unless_clock);
 PG_FUNCTION_INFO_V1(incmodel_track_alter);
 PG_FUNCTION_INFO_V1(incmodel_changes);
 PG_FUNCTION_INFO_V1(incmodel_changes_support);
@@ -52,6 +54,13 @@ incmodel_note_edit(PG_FUNCTION_ARGS)
 	watch_fire(((TriggerData *) fcinfo->context)->tg_relation);
 	SPI_finish();
 	return PointerGetDatum(NULL);
+}
+
+Datum
+incmodel_unless_clock(PG_FUNCTION_ARGS)
+{
+	clock_guard_check(get_fn_expr_argtype(fcinfo->flinfo, 0), PG_GETARG_DATUM(0));
+	return PG_GETARG_DATUM(0);
 }
 
 Datum

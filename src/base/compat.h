@@ -25,6 +25,7 @@
 #if PG_VERSION_NUM >= 160000
 #include "optimizer/prep.h"
 #include "parser/parse_relation.h"
+#include "utils/datetime.h"
 #include "varatt.h"
 
 #define compat_schema_aclcheck(schema, role, mode)                                                 \
@@ -58,6 +59,8 @@
 #define compat_drop_permissions(rte) ((rte)->perminfoindex = 0)
 #define compat_clear_permissions(query) ((query)->rteperminfos = NIL)
 #define compat_local_backend(index) pgstat_get_local_beentry_by_index(index)
+#define compat_decode_zone_abbreviation(word, kind)                                                \
+	DecodeTimezoneAbbrev(0, word, kind, &(int){0}, &(pg_tz *){NULL}, &(DateTimeErrorExtra){0})
 #define compat_tuplesort_getdatum(sort, value, isnull)                                             \
 	tuplesort_getdatum(sort, true, false, value, isnull, NULL)
 #define compat_insert_index_tuples(info, slot, estate, update, which)                              \
@@ -84,6 +87,8 @@ typedef TU_UpdateIndexes CompatUpdateIndexes;
 #define compat_drop_permissions(rte) ((rte)->requiredPerms = 0)
 #define compat_clear_permissions(query) ((void) 0)
 #define compat_local_backend(index) pgstat_fetch_stat_local_beentry(index)
+#define compat_decode_zone_abbreviation(word, kind)                                                \
+	(*(kind) = DecodeTimezoneAbbrev(0, word, &(int){0}, &(pg_tz *){NULL}))
 #define compat_insert_index_tuples(info, slot, estate, update, which)                              \
 	ExecInsertIndexTuples(info, slot, estate, update, false, NULL, NIL)
 
@@ -95,9 +100,11 @@ typedef bool CompatUpdateIndexes;
 #if PG_VERSION_NUM >= 170000
 #define compat_holds_lock(tag, mode) LockHeldByMe(tag, mode, false)
 #define compat_is_json_query(node) IsA(node, JsonExpr)
+#define compat_json_query_input(node) (&((JsonExpr *) (node))->formatted_expr)
 #define COMPAT_ACL_MAINTAIN ACL_MAINTAIN
 #else
 #define compat_is_json_query(node) false
+#define compat_json_query_input(node) NULL
 #define COMPAT_ACL_MAINTAIN (1 << 14) /* which is not among ACL_ALL_RIGHTS_RELATION */
 #define compat_holds_lock(tag, mode) LockHeldByMe(tag, mode)
 #endif

@@ -237,13 +237,18 @@ catalog_load_model(int32 id)
 List *
 catalog_load_upstreams(const List *targets)
 {
+	static Statement find = {"SELECT FROM incmodel.definition WHERE target = ANY ($1)"};
 	static Statement load = {"SELECT model_name, target, p.*, " OIDS_AS_NUMBERS
 							 " FROM incmodel.definition d, LATERAL (SELECT * FROM " PROGRESS_OF(
 								 "d.model_id") ") p "
 											   "WHERE target = ANY ($1) ORDER BY p.model_id"};
-	uint64 count = targets == NIL ? 0 : STATEMENT_EXECUTE(&load, argument_oids(targets));
+	uint64 count = targets == NIL ? 0 : STATEMENT_EXECUTE(&find, argument_oids(targets));
 	List *upstreams = NIL;
 
+	/* Merely starting the wide statement takes several times as long as finding that there is none.
+	 */
+	if (count > 0)
+		count = STATEMENT_EXECUTE(&load, argument_oids(targets));
 	for (uint64 row = 0; row < count; row++)
 	{
 		Upstream *upstream = palloc(sizeof(Upstream));

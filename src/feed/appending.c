@@ -87,13 +87,13 @@ check_column_is_unchanged(const RunPlan *plan, const char *name)
 				errhint("Use incmodel_full_refresh."));
 }
 
-/* The branches of a UNION may be at different points, so their rows arrive in no order. */
+/* Rows arrive in order only under one mark: the branches of a UNION may be at different points. */
 void
 appending_want_index(const Increment *increment, WriteJob *job)
 {
 	AttrNumber column = job->layout->attnums[increment->column.index];
 
-	if (list_length(increment->sources) > 1)
+	if (list_length(increment->sources) != 1)
 		job->indexes.ranges = list_append_unique_int(job->indexes.ranges, column);
 	else
 		job->indexes.rising = column;
@@ -137,6 +137,24 @@ appending_plan(const RunPlan *plan, Increment *increment, WriteJob *job)
 						   list_difference_int(all, key != NIL ? key : list_make1_int(0)),
 						   increment),
 			list_difference_int(all, key), increment);
+}
+
+void
+appending_plan_unmarked(const RunPlan *plan, const Increment *increment, WriteJob *job)
+{
+	Idiom idiom = *increment->unmarked_idiom;
+	Increment as_marked = {increment->feed,
+						   {idiom.column, columns_find_exact(plan->select->columns, idiom.column)},
+						   &idiom,
+						   .flat = idiom.lifted,
+						   .stamps = idiom.stamps};
+
+	/* A total that has changed must not pass for the stored one, as a row with another joined value
+	 * does. */
+	foreach_ptr(const Stamp, stamp, idiom.stamps)
+		if (slicing_is_combined(stamp->occurrence))
+			as_marked.feed.has_own_filter = idiom.is_strict = false;
+	appending_plan(plan, &as_marked, job);
 }
 
 List *

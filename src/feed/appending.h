@@ -10,6 +10,9 @@
 /* Fills in the job's policy for that. */
 extern void appending_plan(const RunPlan *plan, Increment *increment, WriteJob *job);
 
+/* The same for the increment's "unmarked_idiom". */
+extern void appending_plan_unmarked(const RunPlan *plan, const Increment *increment, WriteJob *job);
+
 /* The part of that which a first build needs too: the index by which held rows are found. */
 extern void appending_want_index(const Increment *increment, WriteJob *job);
 

@@ -40,19 +40,22 @@ is_done(Window window, const List *entries)
 	return false;
 }
 
-WindowSet *
-expired_input_spare_windows(Feed *feed, const WindowSet *due, const List *entries)
+void
+expired_input_check_present(Feed *feed, Calendar calendar, Timestamp end)
 {
-	Calendar calendar = due->calendar;
-	Timestamp end = expired_input_end(feed, calendar);
-	WindowSet *kept = window_set_create(calendar);
-
 	if (calendar_window(calendar, calendar_from_instant(calendar, GetCurrentTimestamp())).start <
 		end)
 		refusal_note(feed, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
 					 "an upstream model's retention lets rows expire before their window has ended",
 					 "Each run would replace the window by what is left of it.",
 					 "Use a smaller batch_size or a longer retention, or set as_loaded=true.");
+}
+
+WindowSet *
+expired_input_spare_windows(const WindowSet *due, Timestamp end, const List *entries)
+{
+	WindowSet *kept = window_set_create(due->calendar);
+
 	foreach_ptr(const WindowCount, member, due->members)
 		if (member->window.start >= end || !is_done(member->window, entries))
 			window_set_add_window(kept, member->window);

@@ -11,11 +11,11 @@
 /* The first point from which all followed upstreams still have every row; or -infinity. */
 extern Timestamp expired_input_end(const Feed *feed, Calendar calendar);
 
-/*
- * The windows of "due", less those that are done and reach back before that point.  "entries" is a
- * list of LedgerEntry.  Refuses the run if even the present window does.
- */
-extern WindowSet *expired_input_spare_windows(Feed *feed, const WindowSet *due,
+/* Refuses the run if even the present window reaches back before that point. */
+extern void expired_input_check_present(Feed *feed, Calendar calendar, Timestamp end);
+
+/* The windows of "due", less those that do so and are done.  "entries" is a list of LedgerEntry. */
+extern WindowSet *expired_input_spare_windows(const WindowSet *due, Timestamp end,
 											  const List *entries);
 
 /*

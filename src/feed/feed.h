@@ -54,6 +54,7 @@ typedef struct Feed
 	List *followed;
 	List *rewinds;
 	bool follows_anew;
+	bool spares_expired; /* rows that were due stay as they are; see expired_input.h */
 
 	int steering_column;	  /* a rendered column that it cannot do without, or NO_COLUMN */
 	const char *grouping;	  /* stored with the rows, and a change of it needs a full refresh */

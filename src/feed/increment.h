@@ -22,6 +22,7 @@ typedef struct Increment
 	Feed feed;
 	WatermarkColumn column; /* its name is NULL if the model has neither */
 	const Idiom *idiom;
+	const Idiom *unmarked_idiom; /* one that keeps its max(), since no mark can take its place */
 
 	/* The analysis of feed.unfiltered, which has no result if that is too complex */
 	const Select *flat;

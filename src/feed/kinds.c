@@ -57,6 +57,11 @@ feed_prepare(const RunPlan *plan, Outcome *outcome)
 	if (plan->mode != RUN_INCREMENTAL)
 		catalog_delete_batches(plan->model->id, false);
 	following_store(plan);
+	if (plan->feed->spares_expired)
+		warnings_add(
+			outcome->warnings,
+			"some rows are not computed again, because an upstream model's retention has removed part of their input",
+			"They keep their stored values. If rows can come that late, give the upstream a longer retention.");
 	if (plan->feed_routine->prepare != NULL)
 		plan->feed_routine->prepare(plan, outcome);
 }

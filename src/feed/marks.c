@@ -234,7 +234,7 @@ rewind_source(const RunPlan *plan, Increment *increment, MarkedSource *source,
 
 /* Only what the model has read before, up to the mark "former", is left out. */
 static void
-spare_expired(const Increment *increment, MarkedSource *source, NullableDatum former)
+spare_expired(Increment *increment, MarkedSource *source, NullableDatum former)
 {
 	Oid type = increment->column.type;
 
@@ -245,7 +245,11 @@ spare_expired(const Increment *increment, MarkedSource *source, NullableDatum fo
 		if (list_member_ptr(source->stamps, following->stamp) &&
 			mark_compare(type, lowest, source->bound) > 0 &&
 			mark_compare(type, lowest, former) <= 0)
+		{
+			increment->feed.spares_expired |=
+				mark_compare(type, lowest, mark_from_stored(type, source->mark.value)) > 0;
 			source->bound = lowest;
+		}
 	}
 }
 
@@ -341,13 +345,15 @@ marks_begin(Reading *reading, const Increment *increment)
 {
 	const RunPlan *plan = reading->plan;
 	Marking *marking = palloc(sizeof(Marking));
+	bool reads_shards = select_is_distributed(plan->select);
 
 	*marking = (Marking){reading, increment, marks_of(increment),
 						 palloc(sizeof(Advance *) * list_length(increment->sources))};
 	foreach_ptr(const MarkedSource, source, increment->sources)
 	{
 		AdvanceRules rules = {!watermark_has_lookback(increment->column.type, plan->options),
-							  increment->idiom != NULL, sequence_limit(increment, source)};
+							  increment->idiom != NULL, sequence_limit(increment, source),
+							  reads_shards};
 
 		marking->advances[foreach_current_index(source)] =
 			advance_begin(&marking->marks[foreach_current_index(source)], increment->column, rules,

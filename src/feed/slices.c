@@ -164,7 +164,9 @@ why_start_over(const SlicesReading *state)
 
 	if (!text_equal(plan->model->progress.tracked_as, fingerprint(plan, state->reading->outcome)) ||
 		plan->column_changes != NIL)
-		return "the query, or a table's definition, has changed since the last run";
+		return plan->job.is_remote
+				   ? "the query, a table's definition or the target has changed since the last run"
+				   : "the query, or a table's definition, has changed since the last run";
 	foreach_ptr(const Backlog, backlog, state->backlogs)
 		if (!backlog->consumer->has_started)
 			return "a source's capture is new";
@@ -187,6 +189,8 @@ choose_method(SlicesReading *state)
 
 	if (tracking_of(plan)->why_always_whole != NULL)
 		use(state, METHOD_QUERY, tracking_of(plan)->why_always_whole);
+	else if (plan->request->concessions.clock_words)
+		use(state, METHOD_QUERY, "the query reads the clock");
 	else if (state->is_unreliable)
 		use(state, METHOD_QUERY, "not all changes that it can see are in the log");
 	else if (consumers_start_over(plan))
@@ -454,6 +458,11 @@ finish(Reading *reading)
 
 	if (state->has_failed)
 		warn_of_failure(state);
+	if (plan->request->concessions.clock_words)
+		warnings_add(
+			reading->outcome->warnings,
+			"everything is recomputed, because the query may convert a value such as 'now' or 'today' to a time",
+			"That is so for as long as a source has the value. Store the time itself instead.");
 	foreach_ptr(const Backlog, backlog, state->backlogs)
 		backlog_consume(backlog);
 	if (state->was_edited)
@@ -462,8 +471,9 @@ finish(Reading *reading)
 		watch_begin(reading->job->target);
 	if (reading->outcome->rows.inserted > FEW_CHANGES)
 		analyze_slice_columns(plan, reading->job);
-	reading->outcome->must_recompute =
-		state->is_unreliable || tracking_of(plan)->why_always_whole != NULL;
+	reading->outcome->must_recompute = state->is_unreliable ||
+									   plan->request->concessions.clock_words ||
+									   tracking_of(plan)->why_always_whole != NULL;
 }
 
 static void

@@ -18,6 +18,7 @@
 #include "feed/consumers.h"
 #include "feed/tracking.h"
 #include "model/columns.h"
+#include "query/clock_guard.h"
 #include "query/definitions.h"
 #include "query/flatten.h"
 #include "query/lineage.h"
@@ -169,6 +170,19 @@ keep_to_logged_columns(const RunPlan *plan, const StagePlan *stages, const List 
 	}
 }
 
+/* Both the stages' query and the whole one must stop at a row that stands for the clock. */
+static void
+guard_against_clock(const RunPlan *plan, Feed *feed, Query *query)
+{
+	Select *whole;
+
+	if (plan->request->concessions.clock_words)
+		return;
+	clock_guard_add(query);
+	feed->filtered = whole = select_copy(plan->rendered);
+	clock_guard_add(whole->query);
+}
+
 Tracking *
 tracking_plan(const RunPlan *plan, Feed *feed, WriteJob *job)
 {
@@ -187,6 +201,8 @@ tracking_plan(const RunPlan *plan, Feed *feed, WriteJob *job)
 	foreach_ptr(const char, name, plan->options->volatile_columns)
 		stamps = lappend_int(stamps, columns_find(plan->select->columns, name));
 	stability = stability_of_query(query, stamps);
+	if (stability.obstacle == NULL && stability.parses_times)
+		guard_against_clock(plan, feed, query);
 	stages = cutting_begin(query, plan->select->columns);
 	tracking->why_always_whole = find_untrackable(plan, stages->sources);
 	if (tracking->why_always_whole == NULL)

@@ -114,6 +114,17 @@ render_unbounded(const RunPlan *plan, Increment *increment, Progress *progress)
  * Reading rows again must be harmless.  It is not for a LIMIT, which could return the same ones for
  * ever, nor for totals that are appended.
  */
+static bool
+may_read_more(const RunPlan *plan, const Idiom *idiom)
+{
+	foreach_ptr(const Stamp, stamp, idiom->stamps)
+		if (stamp->occurrence->is_limited ||
+			(plan->options->strategy == STRATEGY_APPEND && slicing_is_combined(stamp->occurrence)))
+			return false;
+	return true;
+}
+
+/* NULL also if no mark can take the place of its max(). */
 static const Idiom *
 find_idiom(const RunPlan *plan, const Select *select, Oid target)
 {
@@ -122,14 +133,10 @@ find_idiom(const RunPlan *plan, const Select *select, Oid target)
 	Oid type;
 	Oid stored;
 
-	if (idiom == NULL || plan->target.has_foreign_partitions ||
+	if (idiom == NULL || plan->target.has_foreign_partitions || !may_read_more(plan, idiom) ||
 		(watermark != NULL && columns_find(select->columns, watermark) !=
 								  columns_find_exact(select->columns, idiom->column)))
 		return NULL;
-	foreach_ptr(const Stamp, stamp, idiom->stamps)
-		if (stamp->occurrence->is_limited ||
-			(plan->options->strategy == STRATEGY_APPEND && slicing_is_combined(stamp->occurrence)))
-			return NULL;
 	type = getBaseType(
 		TupleDescAttr(select->columns, columns_find_exact(select->columns, idiom->column))
 			->atttypid);
@@ -220,6 +227,19 @@ with_bound(const RunPlan *plan, Increment *increment, Select *select)
 			   : select;
 }
 
+/* An idiom with no mark, such as one on a text, still need not lose a tie or append one twice. */
+static Select *
+without_mark(const RunPlan *plan, Increment *increment, Select *select)
+{
+	const Idiom *idiom =
+		plan->mode == RUN_INCREMENTAL ? idiom_find(select, plan->model->target) : NULL;
+
+	increment->unmarked_idiom = idiom;
+	if (idiom != NULL && may_read_more(plan, idiom))
+		increment->feed.unfiltered = select = idiom_with_ties(idiom, select);
+	return select;
+}
+
 static Select *
 analyze(const RunPlan *plan, Feed *feed, Progress *progress)
 {
@@ -235,7 +255,7 @@ analyze(const RunPlan *plan, Feed *feed, Progress *progress)
 	{
 		feed->reads_everything = !feed->has_own_filter;
 		watermark_reset(progress, NULL, NULL);
-		return select;
+		return without_mark(plan, increment, select);
 	}
 
 	if (feed->printed_watermark != NULL && strstr(other_branch, feed->printed_watermark) == NULL)
@@ -280,6 +300,8 @@ plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
 		touched_plan(plan, increment);
 		proof_check(plan, increment);
 	}
+	else if (increment->unmarked_idiom != NULL && job->policy.scope == SCOPE_NOTHING)
+		appending_plan_unmarked(plan, increment, job);
 
 	/* A row that has moved is looked for in all partitions. */
 	if (job->policy.overwrites && increment->row_key != NIL &&

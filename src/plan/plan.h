@@ -32,13 +32,12 @@ typedef struct TypedValue
 	Datum value;
 } TypedValue;
 
-/*
- * What a run assumes of the rows for the sake of its indexes, and gives up if they prove it wrong.
- */
+/* What a run assumes of the rows for the sake of speed, and gives up if they prove it wrong. */
 typedef struct Concessions
 {
 	bool long_values;
 	bool null_keys;
+	bool clock_words; /* see query/clock_guard.h */
 } Concessions;
 
 typedef struct RunRequest

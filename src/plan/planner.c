@@ -6,6 +6,7 @@
 
 #include "access/table.h"
 #include "catalog/pg_class.h"
+#include "base/citus.h"
 #include "feed/following.h"
 #include "feed/run_values.h"
 #include "plan/job.h"
@@ -229,6 +230,16 @@ starting_progress(const RunPlan *plan)
 	return progress;
 }
 
+/* Other writers stay out of a rebuild, and of a target whose edits only a checksum can show. */
+static LOCKMODE
+writing_lock(const RunPlan *plan)
+{
+	return plan->mode != RUN_INCREMENTAL ||
+				   (plan->options->track_changes && citus_manages(plan->model->target))
+			   ? ShareRowExclusiveLock
+			   : RowExclusiveLock;
+}
+
 /*
  * A copy of the begun plan, in that mode.  It has its own copy of the model, which the run goes on
  * to change.  The lock comes first, so that no trigger or index can be added once it is planned.
@@ -246,8 +257,7 @@ draft(const RunPlan *begun, RunMode mode, bool will_write)
 	if (mode == RUN_INITIAL)
 		plan->obsolete_target = model->target;
 	else if (will_write && plan->options->materialized != MATERIALIZED_VIEW)
-		LockRelationOid(model->target,
-						mode == RUN_INCREMENTAL ? RowExclusiveLock : ShareRowExclusiveLock);
+		LockRelationOid(model->target, writing_lock(plan));
 	plan->target = target_facts(model->target);
 	plan->progress = starting_progress(plan);
 	return plan;

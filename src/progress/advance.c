@@ -188,6 +188,10 @@ advance_begin(Mark *mark, WatermarkColumn column, AdvanceRules rules, const Sele
 		AllocSetContextCreate(CurrentMemoryContext, "incmodel watermark", ALLOCSET_SMALL_SIZES);
 	advance->horizon = *horizon;
 
+	/* A lower number may commit to a shard that has been read, and a higher one to the next. */
+	if (rules.reads_shards && rules.limit.isnull && mark_is_number(column.type))
+		advance->horizon.is_quiet = false;
+
 	/* Only a value above the present mark is of interest. */
 	advance->safe.value = stored_mark(advance, mark->value);
 	advance->present.value = stored_mark(advance, mark->value);
@@ -313,7 +317,7 @@ advance_finish(Advance *advance, Warnings *warnings)
 	if (advance->pending_is_proven || mark->pending == NULL || !is_held)
 	{
 		mark->pending = is_held ? sql_value_text(type, advance->present.value.value) : NULL;
-		mark->pending_at = is_held ? advance->horizon.taken_at : DT_NOBEGIN;
+		mark->pending_at = is_held ? GetCurrentTimestamp() : DT_NOBEGIN;
 	}
 	if (is_held)
 		warn_if_held_long(advance, warnings);

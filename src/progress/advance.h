@@ -27,6 +27,7 @@ typedef struct AdvanceRules
 	bool awaits_clients;  /* a time stays CLIENT_DELAY behind the horizon */
 	bool needs_some_mark; /* if no time that was read is early enough, the ceiling itself will do */
 	NullableDatum limit;  /* what a sequence has given out, or NO_MARK */
+	bool reads_shards;	  /* each under a snapshot of its own, which is later than the horizon's */
 } AdvanceRules;
 
 typedef struct Advance Advance;

@@ -5,6 +5,7 @@
  * 'today'::text::date is how one keeps that word from being read only once.  But times that are
  * stored as text are too common for every such cast to count.  So one counts if its text comes from
  * no column; and whatever may parse a time counts if the query has one of those words anywhere.
+ * clock_guard.c sees to the words that are in the rows.
  */
 #include "postgres.h"
 
@@ -50,24 +51,29 @@ has_cast_to_time(Node *node, void *unused)
 		   (is_cast_to_time(node) || expression_tree_walker(node, has_cast_to_time, unused));
 }
 
-/* Such as jsonb_to_record(). */
-static bool
-makes_rows_of_json(const FuncExpr *call)
+/* The JSON argument of a function such as jsonb_to_record(), or NULL. */
+static Node **
+json_made_into_rows(FuncExpr *call)
 {
 	ListCell *cell;
 
 	foreach(cell, type_is_rowtype(call->funcresulttype) ? call->args : NIL)
-		if (exprType(lfirst(cell)) == JSONOID || exprType(lfirst(cell)) == JSONBOID)
-			return func_volatile(call->funcid) != PROVOLATILE_IMMUTABLE;
-	return false;
+		if ((exprType(lfirst(cell)) == JSONOID || exprType(lfirst(cell)) == JSONBOID) &&
+			func_volatile(call->funcid) != PROVOLATILE_IMMUTABLE)
+			return (Node **) &lfirst(cell);
+	return NULL;
 }
 
-static bool
-may_parse_a_time(Node *node)
+Node **
+clock_parsed_input(Node *node)
 {
-	if (IsA(node, CoerceViaIO) || compat_is_json_query(node))
-		return may_hold_a_time(exprType(node));
-	return IsA(node, TableFunc) || (IsA(node, FuncExpr) && makes_rows_of_json((FuncExpr *) node));
+	if (is_cast_to_time(node))
+		return (Node **) &((CoerceViaIO *) node)->arg;
+	if (compat_is_json_query(node) && may_hold_a_time(exprType(node)))
+		return compat_json_query_input(node);
+	if (IsA(node, TableFunc) && exprType(((TableFunc *) node)->docexpr) == XMLOID)
+		return &((TableFunc *) node)->docexpr;
+	return IsA(node, FuncExpr) ? json_made_into_rows((FuncExpr *) node) : NULL;
 }
 
 static bool
@@ -135,7 +141,7 @@ clock_may_be_spelled(ClockWatch *watch, Node *node)
 {
 	if (IsA(node, Const) && !((Const *) node)->constisnull)
 		watch->constants = lappend(watch->constants, node);
-	watch->parses_times |= may_parse_a_time(node);
+	watch->parses_times |= clock_parsed_input(node) != NULL;
 	while (watch->parses_times && watch->constants != NIL)
 	{
 		const Const *constant = llast(watch->constants);

@@ -16,6 +16,9 @@ typedef struct ClockWatch
 /* Takes each node of the query in turn, and is true once they may spell the clock. */
 extern bool clock_may_be_spelled(ClockWatch *watch, Node *node);
 
+/* Where the node has the text or document from which it may parse a time; or NULL. */
+extern Node **clock_parsed_input(Node *node);
+
 /* Whether its initial state has such a word, which is parsed anew at each use. */
 extern bool clock_starts_aggregate(Oid aggregate);
 

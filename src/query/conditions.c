@@ -8,6 +8,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "parser/parse_collate.h"
 #include "parser/parse_node.h"
 #include "parser/parse_oper.h"
 #include "rewrite/rewriteManip.h"
@@ -106,9 +107,13 @@ conditions_is_vacuous(Node *condition)
 Expr *
 conditions_compare(Node *left, const char *operator_name, Node *right)
 {
-	return make_op(make_parsestate(NULL),
-				   list_make2(makeString("pg_catalog"), makeString(pstrdup(operator_name))), left,
-				   right, NULL, -1);
+	ParseState *state = make_parsestate(NULL);
+	Expr *comparison =
+		make_op(state, list_make2(makeString("pg_catalog"), makeString(pstrdup(operator_name))),
+				left, right, NULL, -1);
+
+	assign_expr_collations(state, (Node *) comparison);
+	return comparison;
 }
 
 typedef struct Editing

@@ -10,17 +10,16 @@
 
 #include "access/genam.h"
 #include "access/htup_details.h"
-#include "access/nbtree.h"
 #include "access/stratnum.h"
 #include "access/table.h"
 #include "access/transam.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_aggregate.h"
+#include "catalog/pg_amproc.h"
 #include "catalog/pg_cast.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_enum.h"
 #include "catalog/pg_language.h"
-#include "catalog/pg_opclass.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_range.h"
@@ -49,6 +48,7 @@ typedef struct Closure
 	List *functions;
 	List *types;
 	bool has_operators_and_casts;
+	bool follows_computed_names; /* and has yet to meet one, which could be any function's */
 } Closure;
 
 static void
@@ -63,6 +63,14 @@ add_type(Closure *closure, Oid type)
 {
 	if (type >= FirstNormalObjectId)
 		closure->types = list_append_unique_oid(closure->types, type);
+}
+
+static bool
+is_written_in_c(HeapTuple function)
+{
+	Oid language = ((Form_pg_proc) GETSTRUCT(function))->prolang;
+
+	return language == INTERNALlanguageId || language == ClanguageId;
 }
 
 /* Uses of other objects */
@@ -179,6 +187,33 @@ describe_cast(Closure *closure, HeapTuple tuple)
 	describe_use_of_function(closure, form->castfunc);
 }
 
+/* Its OID tells it from an earlier one of that name. */
+static void
+describe_own_collation(Closure *closure, HeapTuple tuple)
+{
+	appendStringInfo(closure->out, " %u", ((Form_pg_collation) GETSTRUCT(tuple))->oid);
+}
+
+/* One that is written in C is as fixed as the server's own. */
+static void
+describe_support_function(Closure *closure, HeapTuple tuple)
+{
+	Oid function = ((Form_pg_amproc) GETSTRUCT(tuple))->amproc;
+	HeapTuple entry = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(function));
+
+	if (HeapTupleIsValid(entry) && !is_written_in_c(entry))
+		describe_use_of_function(closure, function);
+}
+
+static void
+add_any_function(Closure *closure, HeapTuple tuple)
+{
+	Form_pg_proc form = (Form_pg_proc) GETSTRUCT(tuple);
+
+	if (!isAnyTempNamespace(form->pronamespace) && !is_written_in_c(tuple))
+		add_function(closure, form->oid);
+}
+
 /* For a catalog whose first column is the OID. */
 static void
 describe_users_entries(Closure *closure, Oid catalog_id, Oid index,
@@ -220,6 +255,11 @@ static void
 add_named_in(Closure *closure, const char *body)
 {
 	add_operators_and_casts(closure);
+	if (closure->follows_computed_names && text_has_word(body, "execute"))
+	{
+		closure->follows_computed_names = false;
+		describe_users_entries(closure, ProcedureRelationId, ProcedureOidIndexId, add_any_function);
+	}
 	for (const char *at = body; *at != '\0';)
 	{
 		size_t length = 0;
@@ -285,15 +325,6 @@ describe_field(Closure *closure, int cache, HeapTuple tuple, AttrNumber field, O
 	return spelled;
 }
 
-static bool
-has_quoted_body(HeapTuple function)
-{
-	Oid language = ((Form_pg_proc) GETSTRUCT(function))->prolang;
-
-	return language != INTERNALlanguageId && language != ClanguageId &&
-		   heap_attisnull(function, Anum_pg_proc_prosqlbody, NULL);
-}
-
 /* A mere namesake may have been dropped by now. */
 static void
 describe_function(Closure *closure, Oid function)
@@ -308,7 +339,7 @@ describe_function(Closure *closure, Oid function)
 	describe_signature(closure, tuple);
 	add_recorded_uses(closure, function);
 	source = describe_field(closure, PROCOID, tuple, Anum_pg_proc_prosrc, TEXTOID);
-	if (has_quoted_body(tuple))
+	if (!is_written_in_c(tuple) && heap_attisnull(tuple, Anum_pg_proc_prosqlbody, NULL))
 		add_named_in(closure, source);
 	(void) describe_field(closure, PROCOID, tuple, Anum_pg_proc_probin, TEXTOID);
 	(void) describe_field(closure, PROCOID, tuple, Anum_pg_proc_prosqlbody, TEXTOID);
@@ -363,21 +394,13 @@ describe_range(Closure *closure, Oid type)
 {
 	HeapTuple tuple = SearchSysCacheCopy1(RANGETYPE, ObjectIdGetDatum(type));
 	Form_pg_range form;
-	HeapTuple order;
 
 	if (!HeapTupleIsValid(tuple))
 		return;
 	form = (Form_pg_range) GETSTRUCT(tuple);
 	describe_use_of_type(closure, form->rngsubtype, -1);
 	describe_collation(closure, form->rngcollation);
-	order = SearchSysCacheCopy1(CLAOID, ObjectIdGetDatum(form->rngsubopc));
-	if (HeapTupleIsValid(order))
-	{
-		Form_pg_opclass class = (Form_pg_opclass) GETSTRUCT(order);
-
-		describe_use_of_function(closure, get_opfamily_proc(class->opcfamily, class->opcintype,
-															class->opcintype, BTORDER_PROC));
-	}
+	appendStringInfo(closure->out, " %u", form->rngsubopc);
 }
 
 static void
@@ -407,7 +430,13 @@ describe_type(Closure *closure, Oid type)
 void
 definitions_describe(StringInfo out, const List *functions, const List *types)
 {
-	Closure closure = {out, list_copy(functions), list_copy(types)};
+	Closure closure = {out, list_copy(functions), list_copy(types), .follows_computed_names = true};
+
+	/* Comparing or sorting values uses these, without a word in the query. */
+	describe_users_entries(&closure, CollationRelationId, CollationOidIndexId,
+						   describe_own_collation);
+	describe_users_entries(&closure, AccessMethodProcedureRelationId,
+						   AccessMethodProcedureOidIndexId, describe_support_function);
 
 	/* Each kind can lead to more of the other. */
 	for (int function = 0, type = 0;;)

@@ -139,12 +139,20 @@ admit_ties(Query *query, Node *condition, void *idiom)
 }
 
 Select *
-idiom_with_bound(const Idiom *idiom, const Select *select, Oid target, Oid type,
-				 NullableDatum bound)
+idiom_with_ties(const Idiom *idiom, const Select *select)
 {
 	Select *result = select_copy(select);
 
 	conditions_edit(result->query, admit_ties, unconstify(Idiom *, idiom));
+	return result;
+}
+
+Select *
+idiom_with_bound(const Idiom *idiom, const Select *select, Oid target, Oid type,
+				 NullableDatum bound)
+{
+	Select *result = idiom_with_ties(idiom, select);
+
 	own_max_assume(result, target,
 				   makeConst(type, -1, InvalidOid, get_typlen(type), bound.value, bound.isnull,
 							 get_typbyval(type)));

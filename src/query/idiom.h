@@ -28,7 +28,8 @@ typedef struct Idiom
  */
 extern Idiom *idiom_find(const Select *select, Oid target);
 
-/* The query with this value in place of max(), and with ">=" in place of ">". */
+/* The query with ">=" in place of ">".  The second also has this value in place of max(). */
+extern Select *idiom_with_ties(const Idiom *idiom, const Select *select);
 extern Select *idiom_with_bound(const Idiom *idiom, const Select *select, Oid target, Oid type,
 								NullableDatum bound);
 

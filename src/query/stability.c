@@ -312,5 +312,6 @@ stability_of_query(Query *query, const List *stamps)
 			check.stamps = lappend(check.stamps, stamp);
 	}
 	(void) find_obstacle((Node *) query, &check);
+	check.result.parses_times = check.clock.parses_times;
 	return check.result;
 }

@@ -10,6 +10,7 @@
 typedef struct Stability
 {
 	const char *obstacle; /* why it can, to complete "because ..."; else NULL */
+	bool parses_times;	  /* from values, any of which could be 'today' */
 	List *user_functions; /* OIDs of those that it calls, whose bodies can be replaced */
 	List *user_types;	  /* and of those that it makes values of, which can be altered */
 	List *search_names;	  /* Const: its text search configurations and dictionaries */

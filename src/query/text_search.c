@@ -46,7 +46,11 @@ describe_dictionary(StringInfo out, Oid dictionary)
 	if (!HeapTupleIsValid(tuple))
 		return;
 	options = SysCacheGetAttr(TSDICTOID, tuple, Anum_pg_ts_dict_dictinitoption, &isnull);
-	appendStringInfo(out, " %u(%s)", ((Form_pg_ts_dict) GETSTRUCT(tuple))->dicttemplate,
+
+	/* An ALTER that changes nothing is how the server is told of a change in a dictionary's file.
+	 */
+	appendStringInfo(out, " %u %u(%s)", HeapTupleHeaderGetRawXmin(tuple->t_data),
+					 ((Form_pg_ts_dict) GETSTRUCT(tuple))->dicttemplate,
 					 isnull ? "" : TextDatumGetCString(options));
 }
 

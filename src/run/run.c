@@ -15,6 +15,7 @@
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
+#include "query/clock_guard.h"
 #include "run/batch_loop.h"
 
 #include "base/attempt.h"
@@ -352,15 +353,22 @@ create(const char *name, const RunRequest *request)
 	return run;
 }
 
-/* Returns whether there was an assumption to give up, for a step that failed with this error. */
+/* The assumption that a step which failed with this error has proved wrong, or NULL. */
+static bool *
+concession_for(Concessions *concessions, const Run *failed, const ErrorData *error)
+{
+	if (long_values_overflowed(error))
+		return &concessions->long_values;
+	if (error->sqlerrcode == ERRCODE_NOT_NULL_VIOLATION && failed->forbids_null_keys)
+		return &concessions->null_keys;
+	return clock_guard_has_fired(error) ? &concessions->clock_words : NULL;
+}
+
+/* Returns whether there was one left to give up. */
 static bool
 concede(Concessions *concessions, const Run *failed, const ErrorData *error)
 {
-	bool *concession =
-		long_values_overflowed(error) ? &concessions->long_values
-		: error->sqlerrcode == ERRCODE_NOT_NULL_VIOLATION && failed->forbids_null_keys
-			? &concessions->null_keys
-			: NULL;
+	bool *concession = concession_for(concessions, failed, error);
 
 	if (concession == NULL || *concession)
 		return false;

@@ -18,6 +18,7 @@
 #include "base/text.h"
 #include "catalog/edits.h"
 #include "catalog/models.h"
+#include "target/table.h"
 #include "target/triggers.h"
 #include "target/watch.h"
 
@@ -53,6 +54,19 @@ watch_end(Oid target)
 		triggers_drop(member, WATCH_TRIGGER);
 }
 
+/*
+ * No trigger here sees what is written on another server, so it takes a checksum of the rows.  An
+ * edit between a run's two checksums would pass for the run's own, but postgres_fdw keeps one
+ * snapshot for both, and on Citus the run keeps other writers out (../plan/planner.c).
+ */
+static char *
+describe_remote_rows(Oid target)
+{
+	return pstrdup(sql_first_value(psprintf(
+		"SELECT pg_catalog.concat(pg_catalog.count(*), ' ', pg_catalog.sum(pg_catalog.hashtextextended(ROW(%s)::pg_catalog.text COLLATE pg_catalog.\"C\", 0))) FROM %s",
+		target_row_sql(NULL, sql_table_columns(target)), sql_relation_name(target))));
+}
+
 /* By name, since OIDs do not survive a dump.  A partition that is made again has no trigger. */
 char *
 watch_describe(Oid target)
@@ -63,6 +77,8 @@ watch_describe(Oid target)
 		tables = lappend(tables, psprintf("%c%s", triggers_firing(table, WATCH_TRIGGER),
 										  table == target ? "" : get_rel_name(table)));
 	list_sort(tables, text_compare_cells);
+	if (OidIsValid(target) && target_is_remote(target))
+		tables = lappend(tables, describe_remote_rows(target));
 	return text_join(tables, " ");
 }
 

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
@@ -18,6 +19,7 @@
 #include "base/literals.h"
 #include "base/role.h"
 #include "base/text.h"
+#include "query/spelling.h"
 #include "target/partitions.h"
 #include "target/table.h"
 #include "write/diff.h"
@@ -272,18 +274,39 @@ send_rows(ChunkWork *work, Spool *rows, ChunkCallback callback)
 }
 
 static bool
-has_trigger_before_insert(Oid target)
+is_named_by_trigger(const Trigger *trigger, const char *column)
 {
-	bool has_one = false;
+	for (int i = 0; i < trigger->tgnargs; i++)
+		if (text_has_word(trigger->tgargs[i], column))
+			return true;
+	return text_has_word(spelling_of_function(trigger->tgfoid), column);
+}
 
-	foreach_oid(leaf, partitions_leaves(target, AccessShareLock))
+/* The columns, less those that a trigger on this server names, and so may set on purpose. */
+static List *
+untouched_columns(const Remote *remote, const List *columns, int event)
+{
+	List *untouched = list_copy(columns);
+
+	foreach_oid(leaf, partitions_leaves(remote->job->target, AccessShareLock))
 	{
 		Relation table = table_open(leaf, NoLock);
 
-		has_one |= table->trigdesc != NULL && table->trigdesc->trig_insert_before_row;
+		for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
+		{
+			const Trigger *trigger = &table->trigdesc->triggers[i];
+
+			foreach_int(column, TRIGGER_TYPE_MATCHES(trigger->tgtype, TRIGGER_TYPE_ROW,
+													 TRIGGER_TYPE_BEFORE, event)
+									? columns
+									: NIL)
+				if (is_named_by_trigger(trigger,
+										NameStr(TupleDescAttr(remote->columns, column)->attname)))
+					untouched = list_delete_int(untouched, column);
+		}
 		table_close(table, NoLock);
 	}
-	return has_one;
+	return untouched;
 }
 
 static void
@@ -305,10 +328,10 @@ require_same_values(int64 reference, int64 position, void *unused)
 
 /* Calls back for each row of "sought".  Returns the rows of "found" that are partners. */
 static RowSet *
-pair_rows(Spool *sought, Spool *found,
+pair_rows(Spool *sought, Spool *found, const List *columns,
 		  void (*callback)(int64 reference, int64 position, void *state))
 {
-	RowDiff *diff = diff_begin(sought->desc, sql_first_columns(sought->desc->natts));
+	RowDiff *diff = diff_begin(sought->desc, columns);
 	RowSet *paired = row_set_create(found->count);
 	TupleTableSlot *row;
 
@@ -333,7 +356,7 @@ insert_rows(Remote *remote, Spool *rows, ChunkCallback callback)
 	TupleTableSlot *row;
 	Spool *stored;
 
-	if (remote->foreign == NIL || has_trigger_before_insert(job.target))
+	if (remote->foreign == NIL)
 		return send_rows(&work, rows, callback);
 	checking.job = &job;
 	job.written = spool_begin(job.layout->table);
@@ -347,7 +370,10 @@ insert_rows(Remote *remote, Spool *rows, ChunkCallback callback)
 		rows->desc, psprintf("SELECT %s FROM " RETURNED,
 							 sql_columns(NULL, rows->desc, sql_first_columns(rows->desc->natts))));
 	spool_withdraw(job.written, RETURNED);
-	(void) pair_rows(rows, stored, require_same_values);
+	(void) pair_rows(
+		rows, stored,
+		untouched_columns(remote, sql_first_columns(rows->desc->natts), TRIGGER_TYPE_INSERT),
+		require_same_values);
 	spool_end(stored);
 	spool_end(rows);
 	return work.count;
@@ -421,7 +447,9 @@ find_bystanders(Spool *meant, Spool *deleted)
 {
 	Spool *bystanders = spool_begin(meant->desc);
 
-	row_set_spool_others(pair_rows(meant, deleted, require_partner), deleted, bystanders);
+	row_set_spool_others(
+		pair_rows(meant, deleted, sql_first_columns(meant->desc->natts), require_partner), deleted,
+		bystanders);
 	return bystanders;
 }
 
@@ -453,17 +481,6 @@ remote_delete(Remote *remote, const char *condition, RowCounts *counts)
 
 /* Updating */
 
-/* It may change the values.  But all columns are then sent, so a stray update shows in the key. */
-static bool
-has_trigger_before_update(Oid partition)
-{
-	Relation table = table_open(partition, AccessShareLock);
-	bool has_one = table->trigdesc != NULL && table->trigdesc->trig_update_before_row;
-
-	table_close(table, NoLock);
-	return has_one;
-}
-
 /* A row's new version can take the ctid that a later row of the statement has in its partition. */
 static void
 check_updates_arrived(const ChunkWork *work, const Chunk *chunk, const char *has_key)
@@ -474,14 +491,15 @@ check_updates_arrived(const ChunkWork *work, const Chunk *chunk, const char *has
 	if (remote->foreign == NIL)
 		return;
 	foreach_oid(oid, remote->foreign)
-		if (!has_trigger_before_update(oid))
-			partitions = lappend(partitions, psprintf("%u", oid));
+		partitions = lappend(partitions, psprintf("%u", oid));
 	if (sql_execute(psprintf(
 			"WITH " DEST_ALIAS " AS MATERIALIZED (SELECT tableoid, * FROM %s AS " DEST_ALIAS
 			" WHERE %s) SELECT FROM %s WHERE NOT EXISTS (SELECT FROM " DEST_ALIAS
 			" WHERE %s AND NOT (tableoid OPERATOR(pg_catalog.=) ANY ('{%s}') AND %s))",
 			remote->target, has_key, literals_table(chunk, SOURCE_ALIAS), work->same_key,
-			text_join(partitions, ","), written_differs(remote->job, work->updated_columns))) > 0)
+			text_join(partitions, ","),
+			written_differs(remote->job, untouched_columns(remote, work->updated_columns,
+														   TRIGGER_TYPE_UPDATE)))) > 0)
 		report_changed_values();
 }
 

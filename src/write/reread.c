@@ -118,13 +118,13 @@ static void
 find_lowest_candidate(Overlap *overlap)
 {
 	TupleTableSlot *row;
-
 	Oid type = getBaseType(overlap->column->atttypid);
+	Oid key_type = keys_type(type, overlap->column->attcollation);
 	int64 count = 0;
 
 	/* A BRIN index would be read once for each value. */
-	if (overlap->job->indexes.rising == 0)
-		overlap->values = keys_create(keys_type(type, InvalidOid));
+	if (overlap->job->indexes.rising == 0 && OidIsValid(key_type))
+		overlap->values = keys_create(key_type);
 	spool_rewind(overlap->candidates);
 	while ((row = spool_next(overlap->candidates)) != NULL)
 	{

@@ -227,6 +227,20 @@ register($node, 'rounded', 'TABLE prices', @keyed);
 sql($node, q{SELECT incmodel_run('rounded'); INSERT INTO prices VALUES (2, 1.255)});
 refused($node, q{SELECT incmodel_run('rounded')}, '0A000', 'does not hold the values', 'a new value that would be rounded is refused');
 is(sql($node, 'TABLE rounded'), '1|1.25', 'and not stored');
+sql($node, q{
+	CREATE FUNCTION keep_id() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.id := abs(NEW.id); RETURN NEW; END';
+	CREATE TRIGGER keep_id BEFORE INSERT OR UPDATE ON rounded FOR EACH ROW EXECUTE FUNCTION keep_id()});
+refused($node, q{SELECT incmodel_run('rounded')}, '0A000', 'does not hold the values', 'also behind a trigger for another column');
+sql($node, 'DELETE FROM prices WHERE id = 2; UPDATE prices SET price = 1.255');
+refused($node, q{SELECT incmodel_run('rounded')}, '0A000', 'does not hold the values', 'and in an update');
+
+# No trigger here sees an edit on another server.
+register($node, 'mended', 'TABLE near_source', track_changes => JSON::PP::true, create_target('mended'));
+run_counts($node, 'mended');
+like(sql($node, q{SELECT incmodel_explain('mended')}), qr/^Recomputes: nothing/m, 'a tracked target is left alone');
+sql($servers{west}, q{UPDATE mended SET note = 'edited' WHERE id = (SELECT min(id) FROM mended)});
+run_counts($node, 'mended');
+equals_query($node, 'mended', 'TABLE near_source', 'until it is edited on another server');
 
 compare_respelled($node, sub {
 	my ($columns) = @_;

@@ -164,5 +164,18 @@ for my $case (
 	equals_query($node, $model, 'TABLE things', 'with the right rows');
 }
 
+register($node, 'mended', 'TABLE things', track_changes => JSON::PP::true, distribute_by => 'id');
+run_counts($node, 'mended');
+like(sql($node, q{SELECT incmodel_explain('mended')}), qr/^Recomputes: nothing/m, 'a distributed tracked target is left alone');
+sql($node, 'UPDATE mended SET kind = 7 WHERE id = 1');
+run_counts($node, 'mended');
+equals_query($node, 'mended', 'TABLE things', 'until it is edited');
+
+# Shards are read one after another, so a number is not known to be safe until the next run.
+sql($node, q{CREATE TABLE numbered AS SELECT generate_series(1, 5) AS id; SELECT create_distributed_table('numbered', 'id')});
+register($node, 'late', 'TABLE numbered', unique_key => 'id', watermark => 'id');
+is_deeply([ map { sql($node, q{SELECT FROM incmodel_run('late'); SELECT watermark_value FROM incmodel.models WHERE model = 'late'}) =~ s/\s//gr } 1, 2 ],
+	[ '', 5 ], 'the mark of a distributed source follows one run late');
+
 $_->stop for $node, @workers;
 done_testing();
