@@ -4,12 +4,13 @@ package Bench::Scaling;
 use v5.26;
 use warnings;
 use experimental 'signatures';
-use List::Util qw(max);
+use List::Util qw(max min);
 
-use Bench::Contenders qw(model watermarked);
+use Bench::Contenders qw(model watermarked pasted tested);
 use Bench::Goals qw(flat takes_at_most);
 use Bench::Race qw(build race);
 use Bench::Report qw(with_commas);
+use Bench::TimeSeries qw(overwriting);
 
 sub totals ($db, $source, $rows) {
 	my $query = "SELECT customer_id, count(*) AS orders, max(updated_at) AS updated_at FROM $source GROUP BY 1";
@@ -30,6 +31,44 @@ sub one_group ($db, $size) {
 		before_round => [ map { "CALL bench.change('$_', 0, 1)" } qw(few_orders orders) ]);
 	flat($all[1], 2, $all[0]);
 	return { title => 'A watermark above GROUP BY: one new row', contenders => \@all };
+}
+
+# Races the models that a function makes for each of two sources, which get the same changes.
+sub race_two_sizes ($db, $size, $updates, $inserts, $make) {
+	my %rows = (few_orders => int($size->{rows} / 10), orders => $size->{rows});
+	my @sources = sort keys %rows;
+	my ($few, $many) = map { [ $make->($_) ] } @sources;
+	my @all = map { ($few->[$_], $many->[$_]) } keys @{$few};
+	$_->{label} .= ', ' . with_commas($rows{ $_->{source} }) . ' rows' for @all;
+
+	$db->query(map { ("CALL bench.create_source('$_', $rows{$_})", "CREATE INDEX ON $_ (created_at)") } @sources);
+	build($db, @all);
+	race(
+		$db, \@all,
+		rounds => $size->{rounds} * 3,
+		before_round => [ (map { "CALL bench.change('$_', $updates, $inserts)" } @sources), 'VACUUM' ]);
+	flat($many->[$_], 2, $few->[$_]) for keys @{$few};
+	return { title => with_commas($updates) . ' updates and ' . with_commas($inserts) . ' inserts, at 10x the rows', contenders => \@all };
+}
+
+sub tenfold_changes ($db, $size) {
+	my $half = min(1000, int($size->{rows} / 200));
+	$db->query('CALL bench.create_customers()');
+	return race_two_sizes(
+		$db, $size, $half, $half,
+		sub ($source) {
+			return (
+				(map { watermarked($_, source => $source) } qw(merge delete+insert)),
+				pasted(source => $source),
+				{ %{ watermarked('merge', source => $source, lookback => '3 days') }, label => 'merge with a lookback' },
+				tested(source => $source, relationships => 1),
+				overwriting($source));
+		});
+}
+
+sub tenfold_appends ($db, $size) {
+	return race_two_sizes($db, $size, 0, min(2000, int($size->{rows} / 100)),
+		sub ($source) { (watermarked('append', source => $source), pasted(source => $source, append => 1)) });
 }
 
 sub repeated ($count) {

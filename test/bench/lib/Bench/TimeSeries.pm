@@ -36,10 +36,11 @@ sub dbt_overwrite ($label) {
 	};
 }
 
-sub overwriting () {
-	return model('insert_overwrite', 'orders', <<~"END");
+sub overwriting ($source = 'orders') {
+	my $filter = $LAST_THREE_DAYS =~ s/orders/$source/r;
+	return model('insert_overwrite', $source, <<~"END");
 		{{ config(incremental_strategy='insert_overwrite', partition_by={'field': 'created_at', 'granularity': 'day'}) }}
-		select * from orders {% if is_incremental() %} $LAST_THREE_DAYS {% endif %}
+		select * from $source {% if is_incremental() %} $filter {% endif %}
 		END
 }
 
