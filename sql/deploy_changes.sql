@@ -17,6 +17,7 @@ SELECT count(*) FROM deploy();
 CALL incmodel_build();
 
 SELECT chosen('path:models/staging'), chosen('models/marts/plain.sql'), chosen('prod.*,marts'), chosen('source:lab.src');
+SELECT chosen('file:plain'), chosen('prod.*,plain.sql');
 
 CALL put('macros/unused.sql', '{% macro unused() %}2{% endmacro %}');
 SELECT deploy();

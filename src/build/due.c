@@ -8,6 +8,7 @@
 #include "utils/fmgrprotos.h"
 #include "utils/timestamp.h"
 
+#include "base/calendar.h"
 #include "base/list.h"
 #include "build/due.h"
 #include "model/access.h"
@@ -30,10 +31,9 @@ is_due(const Outline *outline, TimestampTz now)
 
 	if (outline->refresh_interval == NULL || TIMESTAMP_IS_NOBEGIN(outline->refreshed_at))
 		return outline->refresh_interval != NULL;
-	due_at = DatumGetTimestampTz(DirectFunctionCall2(
-		timestamptz_pl_interval, TimestampTzGetDatum(outline->refreshed_at),
-		DirectFunctionCall3(interval_in, CStringGetDatum(outline->refresh_interval),
-							ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1))));
+	due_at = DatumGetTimestampTz(DirectFunctionCall2(timestamptz_pl_interval,
+													 TimestampTzGetDatum(outline->refreshed_at),
+													 calendar_interval(outline->refresh_interval)));
 	return now >= due_at - Min((due_at - outline->refreshed_at) / SLACK_SHARE, MAX_SLACK);
 }
 

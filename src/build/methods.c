@@ -90,6 +90,16 @@ has_path(const GraphNode *node, const char *key, const char *value)
 					  dict_text(node->outline.node, "original_file_path"));
 }
 
+/* With or without its ending. */
+static bool
+has_file_name(const GraphNode *node, const char *key, const char *value)
+{
+	const char *path = dict_text(node->outline.node, "original_file_path");
+	const char *name = path != NULL && strchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path;
+
+	return fits_start(value, '.', name);
+}
+
 /* As in dbt, the package's name may be left out. */
 static bool
 has_qualified_name(const GraphNode *node, const char *key, const char *value)
@@ -167,6 +177,7 @@ typedef struct Method
 
 static const Method methods[] = {
 	{"config.", has_option, true},
+	{"file", has_file_name, true},
 	{"fqn", has_qualified_name, true},
 	{"package", has_package, true},
 	{"path", has_path, true},

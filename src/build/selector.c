@@ -131,6 +131,15 @@ match_all(const Selection *selection, const char *method, const char *value)
 	return matches;
 }
 
+static bool
+is_file_name(const char *text)
+{
+	const char *ending = strrchr(text, '.');
+
+	return ending != NULL &&
+		   (pg_strcasecmp(ending, ".sql") == 0 || pg_strcasecmp(ending, ".csv") == 0);
+}
+
 /* "core" is the criterion without its pluses. */
 static Bitmapset *
 match_core(Selection *selection, const char *criterion, char *core)
@@ -148,7 +157,7 @@ match_core(Selection *selection, const char *criterion, char *core)
 	if (core[0] != '"' && strchr(core, '/') != NULL)
 		return match_all(selection, "path", core);
 	if (selection->schema != NULL)
-		return match_all(selection, "fqn", unquoted(core));
+		return match_all(selection, is_file_name(core) ? "file" : "fqn", unquoted(core));
 	if (length > 2 && strcmp(core + length - 2, ".*") == 0)
 	{
 		selection->schema = names_parse(core).schema;

@@ -7,17 +7,13 @@
 #include "base/text.h"
 #include "build/tally.h"
 
+#define MAX_NAMED_FAILURES 20
+
 static char *
 describe_rows(RowCounts rows)
 {
 	return psprintf(INT64_FORMAT " inserted, " INT64_FORMAT " updated, " INT64_FORMAT " deleted",
 					rows.inserted, rows.updated, rows.deleted);
-}
-
-static char *
-copy_text(const char *text)
-{
-	return text != NULL ? pstrdup(text) : NULL;
 }
 
 static void
@@ -32,11 +28,11 @@ keep_failure(Tally *tally, RunResult result)
 		tally->first_error = palloc(sizeof(ErrorData));
 		*tally->first_error = (ErrorData){.elevel = ERROR,
 										  .sqlerrcode = error->sqlerrcode,
-										  .message = copy_text(error->message),
-										  .detail = copy_text(error->detail),
-										  .hint = copy_text(error->hint),
-										  .context = copy_text(error->context),
-										  .internalquery = copy_text(error->internalquery),
+										  .message = text_copy(error->message),
+										  .detail = text_copy(error->detail),
+										  .hint = text_copy(error->hint),
+										  .context = text_copy(error->context),
+										  .internalquery = text_copy(error->internalquery),
 										  .internalpos = error->internalpos};
 	}
 	MemoryContextSwitchTo(previous);
@@ -101,9 +97,12 @@ tally_close(const Tally *tally)
 	if (first != NULL)
 		ereport(
 			ERROR, errcode(first->sqlerrcode),
-			failed == 1 ? errmsg("1 of %d models failed: %s", tally->total, first->message)
-						: errmsg("%d of %d models failed (%s); the first was %s", failed,
-								 tally->total, text_join(tally->failed, ", "), first->message),
+			failed == 1
+				? errmsg("1 of %d models failed: %s", tally->total, first->message)
+				: errmsg(
+					  "%d of %d models failed (%s%s); the first was %s", failed, tally->total,
+					  text_join(list_truncate(list_copy(tally->failed), MAX_NAMED_FAILURES), ", "),
+					  failed > MAX_NAMED_FAILURES ? ", ..." : "", first->message),
 			first->detail != NULL ? errdetail_internal("%s", first->detail) : 0,
 			errhint(
 				"What was built is committed. incmodel.runs shows each failure, and what was skipped for it."));
