@@ -170,6 +170,13 @@ calendar_hint_at_time(void *what)
 	errhint("Give %s as a date or a time, such as '2024-01-31'.", (const char *) what);
 }
 
+Datum
+calendar_interval(const char *spelling)
+{
+	return DirectFunctionCall3(interval_in, CStringGetDatum(spelling), ObjectIdGetDatum(InvalidOid),
+							   Int32GetDatum(-1));
+}
+
 char *
 calendar_format(Calendar calendar, Timestamp point)
 {

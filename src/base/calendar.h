@@ -48,6 +48,9 @@ extern TimestampTz calendar_to_instant(Calendar calendar, Timestamp point);
 extern Timestamp calendar_parse(Calendar calendar, const char *text);
 extern char *calendar_format(Calendar calendar, Timestamp point);
 
+/* Reads an interval. */
+extern Datum calendar_interval(const char *spelling);
+
 /* An error context callback for calendar_parse(); "what" is the name of the option or argument. */
 extern void calendar_hint_at_time(void *what);
 

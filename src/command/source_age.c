@@ -13,6 +13,7 @@
 #include "utils/timestamp.h"
 
 #include "base/attempt.h"
+#include "base/calendar.h"
 #include "base/list.h"
 #include "base/role.h"
 #include "base/text.h"
@@ -71,10 +72,8 @@ judge(SourceAge *age, const char *limit, const char *status)
 
 	if (limit == NULL)
 		return;
-	due = DatumGetTimestampTz(
-		DirectFunctionCall2(timestamptz_pl_interval, TimestampTzGetDatum(age->loaded_at),
-							DirectFunctionCall3(interval_in, CStringGetDatum(limit),
-												ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1))));
+	due = DatumGetTimestampTz(DirectFunctionCall2(
+		timestamptz_pl_interval, TimestampTzGetDatum(age->loaded_at), calendar_interval(limit)));
 	if (due < GetCurrentStatementStartTimestamp())
 		*age = (SourceAge){age->source, age->loaded_at, status, due,
 						   TIMESTAMP_IS_NOBEGIN(due)

@@ -146,6 +146,12 @@ parse(void *source)
 	(void) template_parse(source);
 }
 
+ErrorData *
+blocks_try_parsing(const char *source)
+{
+	return attempt_to_learn(parse, pstrdup(source));
+}
+
 /* A macro that cannot run here matters only to a model that calls it. */
 static Deployed *
 macro_of(Deploy *deploy, const ProjectFile *file, const FileBlock *block)
@@ -155,7 +161,7 @@ macro_of(Deploy *deploy, const ProjectFile *file, const FileBlock *block)
 		strcmp(block->tag, "macro") == 0 ? block->name : psprintf("test_%s", block->name);
 	char *source = psprintf("{%% macro %s%s%s%s endmacro %%}", name, block->header, block->body,
 							block->closing);
-	ErrorData *error = attempt_to_learn(parse, source);
+	ErrorData *error = blocks_try_parsing(source);
 
 	if (error != NULL)
 		findings_add_error(deploy, block->place, name,

@@ -20,6 +20,9 @@ typedef struct FileBlock
 /* A list of FileBlock.  As in dbt, whatever stands between them is not looked at. */
 extern List *blocks_of(Deploy *deploy, const ProjectFile *file);
 
+/* The error that parsing a template raises, or NULL. */
+extern ErrorData *blocks_try_parsing(const char *source);
+
 /* Stores the macros and generic tests of all files, and collects the docs. */
 extern void blocks_store(Deploy *deploy);
 

@@ -156,12 +156,6 @@ find_cycles(Deploy *deploy, ProjectNode *node, List *path, int visit)
 	node->visit = visit + 1;
 }
 
-static void
-parse_hook(void *sql)
-{
-	(void) template_parse(sql);
-}
-
 /* What else can be wrong with one shows only once there is a build for it to look at. */
 static void
 check_hooks(Deploy *deploy, const char *which)
@@ -170,7 +164,7 @@ check_hooks(Deploy *deploy, const char *which)
 		foreach_ptr(const TemplateValue, hook, dict_items(deploy->project, which))
 		{
 			ErrorData *error = text_equal(dict_text(hook, "package"), package->name)
-								   ? attempt_to_learn(parse_hook, pstrdup(dict_text(hook, "sql")))
+								   ? blocks_try_parsing(dict_text(hook, "sql"))
 								   : NULL;
 
 			if (error != NULL)

@@ -20,7 +20,6 @@
 #include "model/columns.h"
 #include "progress/mark.h"
 
-#define WRITTEN "incmodel_announced"
 #define ANYWHERE "{(,)}"
 
 List *
@@ -88,32 +87,20 @@ reach_of(const Follower *follower, const char *written, TupleDesc columns)
 }
 
 void
-announce_finish_from(const List *followers, const char *written, TupleDesc columns)
+announce_finish(const List *followers, const WrittenRows *written)
 {
 	RoleSwitch previous;
 
-	if (followers == NIL)
+	if (followers == NIL || (written != NULL && written->is_empty))
 		return;
 	previous = role_enter_catalog(GetUserId());
 	foreach_ptr(const Follower, follower, followers)
 	{
-		const char *reach = written != NULL ? reach_of(follower, written, columns) : ANYWHERE;
+		const char *reach =
+			written != NULL ? reach_of(follower, written->from, written->columns) : ANYWHERE;
 
 		if (reach != NULL)
 			catalog_add_rewind(follower, reach);
 	}
 	role_leave(previous);
-}
-
-void
-announce_finish(const List *followers, Spool *written)
-{
-	if (written == NULL)
-		announce_finish_from(followers, NULL, NULL);
-	else if (followers != NIL && written->count > 0)
-	{
-		spool_publish(written, WRITTEN);
-		announce_finish_from(followers, WRITTEN, written->desc);
-		spool_unpublish(WRITTEN);
-	}
 }

@@ -1,5 +1,5 @@
 /*
- * pushing.c
+ * pushed_marks.c
  *	  Reading the rows from a mark on into the pushdown writer's work table, without their coming
  *	  here.
  *
@@ -13,7 +13,7 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "feed/marks.h"
-#include "feed/pushing.h"
+#include "feed/pushed_marks.h"
 #include "feed/reading.h"
 #include "feed/selects.h"
 #include "feed/touched.h"
@@ -59,7 +59,7 @@ keys_obstacle(const Reading *reading)
 }
 
 const char *
-pushing_increment_obstacle(const Reading *reading)
+pushed_marks_obstacle(const Reading *reading)
 {
 	const Increment *increment = (const Increment *) reading->plan->feed;
 	const char *obstacle = whole_why_not_pushed(reading);
@@ -202,7 +202,7 @@ mark_vanished(const Reading *reading, WorkTable *work)
 }
 
 void
-pushing_increment(Reading *reading, WorkTable *work)
+pushed_marks_read(Reading *reading, WorkTable *work)
 {
 	const Increment *increment = (const Increment *) reading->plan->feed;
 

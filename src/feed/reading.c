@@ -6,13 +6,9 @@
 
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_type.h"
-#include "nodes/makefuncs.h"
-#include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "base/config.h"
 #include "base/list.h"
 #include "base/sql.h"
 #include "capture/outbox.h"
@@ -22,8 +18,6 @@
 #include "feed/selects.h"
 #include "progress/advance.h"
 #include "write/cast.h"
-
-#define FEW_ROWS 100
 
 void
 reading_reject_self_reference(Oid target)
@@ -145,20 +139,6 @@ count_row(TupleTableSlot *row, void *state)
 	next->callback(row, next->state);
 }
 
-/* The writer must see an expired row that may take the place of a live one. */
-static bool
-may_skip_expired(const Reading *reading)
-{
-	const WritePolicy *policy = &reading->job->policy;
-
-	if (list_member_int(policy->key, policy->expiry->column))
-		return true;
-	if (policy->key_is_unique && policy->latest_by != NO_COLUMN)
-		return false;
-	return reading->plan->request->batch != NULL ||
-		   (policy->scope != SCOPE_KEYS && !policy->overwrites);
-}
-
 void
 reading_rows(void *source, bool parallel, RowCallback sink, void *sink_state)
 {
@@ -166,7 +146,7 @@ reading_rows(void *source, bool parallel, RowCallback sink, void *sink_state)
 	RowSink next = {sink, sink_state};
 
 	if (reading->job->policy.expiry != NULL)
-		next = may_skip_expired(reading)
+		next = retention_may_skip(reading->plan, &reading->job->policy)
 				   ? retention_filter(reading->plan, next)
 				   : retention_filter_windows(reading->plan, &reading->job->policy, next);
 
@@ -179,63 +159,6 @@ reading_all_rows(void *source, bool parallel, RowCallback sink, void *sink_state
 	const Reading *reading = source;
 
 	execute_select(reading->full_select, reading->horizon.snapshot, parallel, sink, sink_state);
-}
-
-const char *
-reading_why_not_pushed(const Reading *reading)
-{
-	const RunPlan *plan = reading->plan;
-
-	if (plan->feed_routine->push == NULL)
-		return "the model is tracked, a seed, or reads a stream";
-
-	/* Citus would bring the rows here, and an INSERT could not keep the function from writing. */
-	if (contain_volatile_functions((Node *) reading->select->query) ||
-		(plan->feed->full != NULL && contain_volatile_functions((Node *) plan->feed->full->query)))
-		return "the query calls a volatile function";
-	return plan->feed_routine->why_not_pushed(reading);
-}
-
-static void
-add_one(TupleTableSlot *row, void *count)
-{
-	(*(int *) count)++;
-}
-
-/* A work table takes a table on each shard, which costs more than sending a few rows. */
-static bool
-has_few_rows(const Reading *reading)
-{
-	const RunPlan *plan = reading->plan;
-	Select *select;
-	int count = 0;
-
-	if (plan->feed->batches != NULL)
-		return true;
-	if (plan->feed->read_from == NULL && plan->request->batch == NULL)
-		return false;
-	select = selects_where("1", reading->select, NULL);
-	select->query->limitOption = LIMIT_OPTION_COUNT;
-	select->query->limitCount = (Node *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
-												   Int64GetDatum(FEW_ROWS), false, FLOAT8PASSBYVAL);
-	execute_select(select, reading->horizon.snapshot, false, add_one, &count);
-	return count < FEW_ROWS;
-}
-
-WorkTable *
-reading_push(Reading *reading)
-{
-	const RunPlan *plan = reading->plan;
-	WorkTable *work = incmodel_pushdown != PUSHDOWN_ALWAYS && has_few_rows(reading)
-						  ? NULL
-						  : work_table_create(reading->job, reading->horizon.snapshot);
-
-	if (work == NULL)
-		return NULL;
-	plan->feed_routine->push(reading, work);
-	if (plan->options->retention != NULL && may_skip_expired(reading))
-		work_table_discard(work, retention_condition(plan));
-	return work;
 }
 
 void

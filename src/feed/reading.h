@@ -26,14 +26,6 @@ extern void reading_open(Reading *reading);
 extern void reading_rows(void *source, bool parallel, RowCallback sink, void *sink_state);
 extern void reading_all_rows(void *source, bool parallel, RowCallback sink, void *sink_state);
 
-/*
- * In place of those two, for the pushdown writer.  The first gives why the feed cannot be read so,
- * to complete "because ...", or NULL.  The caller of the second must drop the table.  If it
- * returns NULL, there is none, and nothing has been read.
- */
-extern const char *reading_why_not_pushed(const Reading *reading);
-extern WorkTable *reading_push(Reading *reading);
-
 /* Once the rows are written, moves the outcome's progress past them. */
 extern void reading_finish(Reading *reading);
 

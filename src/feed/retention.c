@@ -21,13 +21,6 @@
 #include "target/partitions.h"
 #include "target/table.h"
 
-static Datum
-as_interval(const char *retention)
-{
-	return DirectFunctionCall3(interval_in, CStringGetDatum(retention),
-							   ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
-}
-
 static const char *
 column_name(const ModelOptions *options)
 {
@@ -39,7 +32,7 @@ static Datum
 cutoff(TimestampTz now, const char *retention, Oid type)
 {
 	Datum instant = DirectFunctionCall2(timestamptz_mi_interval, TimestampTzGetDatum(now),
-										as_interval(retention));
+										calendar_interval(retention));
 
 	if (type == TIMESTAMPTZOID)
 		return instant;
@@ -77,8 +70,8 @@ retention_has_grown(const RunPlan *plan)
 	return former->retention != NULL &&
 		   (retention == NULL ||
 			!text_equal(former->retention_column, column_name(plan->options)) ||
-			DatumGetBool(DirectFunctionCall2(interval_gt, as_interval(retention),
-											 as_interval(former->retention))));
+			DatumGetBool(DirectFunctionCall2(interval_gt, calendar_interval(retention),
+											 calendar_interval(former->retention))));
 }
 
 void
@@ -113,6 +106,17 @@ retention_condition(const RunPlan *plan)
 					sql_column(NULL, plan->job.layout->columns, expiry->column),
 					quote_literal_cstr(sql_value_text(expiry->type, expiry->cutoff)),
 					format_type_be(expiry->type));
+}
+
+/* The writer must see an expired row that may take the place of a live one. */
+bool
+retention_may_skip(const RunPlan *plan, const WritePolicy *policy)
+{
+	if (list_member_int(policy->key, policy->expiry->column))
+		return true;
+	if (policy->key_is_unique && policy->latest_by != NO_COLUMN)
+		return false;
+	return plan->request->batch != NULL || (policy->scope != SCOPE_KEYS && !policy->overwrites);
 }
 
 typedef struct Filter

@@ -23,6 +23,9 @@ extern TimestampTz retention_complete_since(const Upstream *upstream, AttrNumber
 /* SQL for a row of the target that has expired, which is NULL if its time is; or "false". */
 extern const char *retention_condition(const RunPlan *plan);
 
+/* For a model with the option: may the query's expired rows be left out before they are written? */
+extern bool retention_may_skip(const RunPlan *plan, const WritePolicy *policy);
+
 /*
  * For a model with the option: the sink, without the query's rows that have expired.  The second
  * leaves out only whole windows of an overwrite, which must still replace the one with the cutoff.

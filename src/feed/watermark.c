@@ -20,7 +20,7 @@
 #include "feed/groups.h"
 #include "feed/marks.h"
 #include "feed/proof.h"
-#include "feed/pushing.h"
+#include "feed/pushed_marks.h"
 #include "feed/selects.h"
 #include "feed/touched.h"
 #include "feed/watermark.h"
@@ -425,7 +425,7 @@ finish(Reading *reading)
 	.size = sizeof(Increment), .has_mark = true, .analyze = analyze, .plan_reading = plan_reading, \
 	.plan_writing = plan_writing, .select = whole_select, .explain = explain,                      \
 	.open = begin_marking, .read = read_rows, .finish = finish,                                    \
-	.why_not_pushed = pushing_increment_obstacle, .push = pushing_increment
+	.why_not_pushed = pushed_marks_obstacle, .push = pushed_marks_read
 
 const FeedRoutine watermark_feed = {ROUTINES, .remembers = true};
 const FeedRoutine branch_feed = {ROUTINES};

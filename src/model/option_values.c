@@ -11,6 +11,7 @@
 #include "utils/timestamp.h"
 #include "utils/varlena.h"
 
+#include "base/calendar.h"
 #include "base/text.h"
 #include "model/columns.h"
 #include "model/json.h"
@@ -146,13 +147,6 @@ hint_at_interval(void *state)
 
 #define LONGEST_PERIOD "100 years"
 
-static Datum
-read_interval(const char *spelling)
-{
-	return DirectFunctionCall3(interval_in, CStringGetDatum(spelling), ObjectIdGetDatum(InvalidOid),
-							   Int32GetDatum(-1));
-}
-
 /* Negative also for an infinite one. */
 static int
 interval_sign(const char *spelling, const char *option, const char *hint)
@@ -163,7 +157,7 @@ interval_sign(const char *spelling, const char *option, const char *hint)
 	Datum interval;
 
 	error_context_stack = &callback;
-	interval = read_interval(spelling);
+	interval = calendar_interval(spelling);
 	error_context_stack = callback.previous;
 
 	if (!DatumGetBool(DirectFunctionCall1(interval_finite, interval)))
@@ -200,8 +194,8 @@ option_read_period(const TemplateValue *value, const char *option)
 	if (value->kind != TEMPLATE_STRING || strspn(spelling, "0123456789.") == strlen(spelling) ||
 		interval_sign(spelling, option, "Give an interval such as '5 minutes'.") <= 0)
 		option_reject(value, option, "an interval above zero, such as '5 minutes'");
-	if (DatumGetBool(DirectFunctionCall2(interval_gt, read_interval(spelling),
-										 read_interval(LONGEST_PERIOD))))
+	if (DatumGetBool(DirectFunctionCall2(interval_gt, calendar_interval(spelling),
+										 calendar_interval(LONGEST_PERIOD))))
 		option_reject(value, option, "an interval of at most " LONGEST_PERIOD);
 	return spelling;
 }

@@ -16,6 +16,7 @@
 #include "base/config.h"
 #include "base/text.h"
 #include "feed/feed.h"
+#include "feed/pushing.h"
 #include "feed/reading.h"
 #include "model/columns.h"
 #include "plan/placement.h"
@@ -296,7 +297,7 @@ placement_consider_pushdown(Reading *reading)
 	if (job->why_not_pushed == NULL)
 		job->why_not_pushed = pushdown_obstacle(job);
 	if (job->why_not_pushed == NULL)
-		job->why_not_pushed = reading_why_not_pushed(reading);
+		job->why_not_pushed = pushing_obstacle(reading);
 	if (job->why_not_pushed == NULL)
 		write_push_down(job);
 }

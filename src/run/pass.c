@@ -15,6 +15,7 @@
 #include "feed/announce.h"
 #include "feed/consumers.h"
 #include "feed/kinds.h"
+#include "feed/pushing.h"
 #include "feed/reading.h"
 #include "feed/refusal.h"
 #include "feed/retention.h"
@@ -33,7 +34,6 @@
 #include "target/recreate.h"
 #include "target/table.h"
 #include "target/view.h"
-#include "write/pushdown.h"
 #include "write/statements.h"
 #include "write/write.h"
 
@@ -209,38 +209,11 @@ has_rules(Oid table)
 }
 
 /* Only an incremental run is worth narrowing the tests and the followers' rewinds for. */
-static void
-plan_written_rows(const RunPlan *plan, WriteJob *job, const List *followers)
+static bool
+needs_written_rows(const RunPlan *plan, Oid target, const List *followers)
 {
-	if (plan->mode != RUN_INCREMENTAL || (followers == NIL && !tests_need_written_rows(plan)) ||
-		has_rules(job->target))
-		return;
-	if (write_is_pushed_down(job))
-		job->keeps_written = true;
-	else
-		job->written = spool_begin(plan->table);
-}
-
-static List *
-test_written_rows(const RunPlan *plan, const WriteJob *job)
-{
-	if (!tests_need_written_rows(plan))
-		return tests_run(plan, job->target, NULL);
-	return job->keeps_written ? tests_run_from(plan, job->target, pushdown_written_rows(job->work))
-							  : tests_run(plan, job->target, job->written);
-}
-
-static void
-finish_written_rows(const WriteJob *job, const List *followers)
-{
-	if (!job->keeps_written)
-		announce_finish(followers, job->written);
-	else if (job->work->candidates > 0)
-		announce_finish_from(followers, pushdown_written_rows(job->work), job->layout->table);
-	if (job->written != NULL)
-		spool_end(job->written);
-	if (job->work != NULL)
-		work_table_drop(job->work);
+	return plan->mode == RUN_INCREMENTAL && (followers != NIL || tests_need_written_rows(plan)) &&
+		   !has_rules(target);
 }
 
 /*
@@ -261,11 +234,9 @@ write_table(Pass *pass, Reading *reading)
 
 	activity_enter(PHASE_READING);
 	reading_open(reading);
-	if (write_is_pushed_down(job))
-		job->work = reading_push(reading);
-	if (job->work == NULL)
-		job->writer = plan->job.writer;
-	plan_written_rows(plan, job, followers);
+	pushing_read(reading);
+	if (needs_written_rows(plan, job->target, followers))
+		write_keep_rows(job);
 	staged = write_stage(job, reading_rows, reading_all_rows, reading);
 	tests_early = job->writer->makes_storage && !tests_may_read_target(plan);
 	if (tests_early)
@@ -279,9 +250,12 @@ write_table(Pass *pass, Reading *reading)
 	activity.rows_written = written + pass->outcome.rows.inserted + pass->outcome.rows.updated;
 	views_restore(set_aside, plan);
 	if (!tests_early)
-		tests_report(test_written_rows(plan, job), warnings);
+		tests_report(tests_run(plan, job->target,
+							   tests_need_written_rows(plan) ? write_kept_rows(staged) : NULL),
+					 warnings);
 	activity_enter(PHASE_FINISHING);
-	finish_written_rows(job, followers);
+	announce_finish(followers, write_kept_rows(staged));
+	write_end(staged);
 
 	if (plan->column_changes != NIL)
 		warn_if_next_run_would_fail(pass);

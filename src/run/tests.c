@@ -30,7 +30,6 @@
 
 #define MAX_KEPT_RESULTS 1000
 
-#define WRITTEN "incmodel_written"
 #define SUSPECTS "incmodel_suspects"
 #define OTHER "incmodel_other"
 
@@ -39,10 +38,10 @@ typedef struct Testing
 	const RunPlan *plan;
 	Oid rows;
 	TupleDesc columns;
-	const char *alias; /* the target's name, which a test's own SQL may use */
-	Spool *written;
-	const char *from;		  /* the rows, as an item of a FROM list that still needs its alias */
-	const char *written_from; /* likewise, the written ones if they are not spooled; or NULL */
+	const char *alias;	/* the target's name, which a test's own SQL may use */
+	const char *from;	/* the rows, as an item of a FROM list that still needs its alias */
+	const char *tested; /* likewise, those of them that are tested */
+	bool is_spooled;	/* the tested ones */
 } Testing;
 
 /* One test, as SQL. */
@@ -146,10 +145,10 @@ is_among(const Testing *testing, Check *check, const char *value, const char *qu
 {
 	Form_pg_attribute column = TupleDescAttr(testing->columns, check->column);
 
-	if (testing->written != NULL)
+	if (testing->is_spooled)
 		check->suspects = query;
 	return psprintf("EXISTS (SELECT FROM (%s) AS " OTHER " (value) WHERE %s)",
-					testing->written != NULL ? "TABLE " SUSPECTS : query,
+					testing->is_spooled ? "TABLE " SUSPECTS : query,
 					compare_sql(column, OTHER ".value", compare_equal_operator(column), value));
 }
 
@@ -163,7 +162,7 @@ is_duplicate(const Testing *testing, Check *check, const char *value)
 
 	if (OidIsValid(testing->rows) && index_makes_unique(testing, check->column))
 		return NULL;
-	if (testing->written != NULL && !target_is_remote(testing->rows))
+	if (testing->is_spooled && !target_is_remote(testing->rows))
 		return psprintf("EXISTS (SELECT FROM %s WHERE %s OFFSET 1)", tested,
 						compare_sql(column, other, compare_equal_operator(column), value));
 	return is_among(testing, check, value,
@@ -190,7 +189,7 @@ is_unaccepted(const Testing *testing, const Check *check, const char *value)
 static bool
 is_beside(const Testing *testing, int column, Oid parent, int field)
 {
-	if (testing->written != NULL || !citus_manages(testing->rows))
+	if (testing->is_spooled || !citus_manages(testing->rows))
 		return false;
 	return citus_is_reference_table(parent) ||
 		   (citus_are_colocated(testing->rows, parent) &&
@@ -237,8 +236,8 @@ is_orphan(const Testing *testing, Check *check, const char *value)
 			psprintf("SELECT %s FROM (SELECT %s FROM %s AS %s EXCEPT SELECT %s FROM %s AS " OTHER
 					 ") AS " OTHER " (value)",
 					 sql_cast("value", column), value,
-					 testing->written_from != NULL ? testing->written_from : testing->from,
-					 testing->alias, field, parent_rows));
+					 testing->is_spooled ? testing->from : testing->tested, testing->alias, field,
+					 parent_rows));
 	return psprintf("%s IS DISTINCT FROM NULL AND NOT EXISTS (SELECT FROM %s AS " OTHER
 					" WHERE %s)",
 					value, parent_rows,
@@ -364,17 +363,14 @@ count_failure(TupleTableSlot *row, void *state)
 static const char *
 tested_rows(const Testing *testing, const Check *check)
 {
-	const char *rows = testing->written != NULL ? WRITTEN : testing->from;
-
-	if (testing->written_from != NULL)
-		rows = testing->written_from;
+	const char *rows = testing->tested;
 
 	/* Values that are looked up in their order find the index's pages in the cache. */
-	if (testing->written != NULL && check->test->kind == TEST_RELATIONSHIPS &&
+	if (testing->is_spooled && check->test->kind == TEST_RELATIONSHIPS &&
 		OidIsValid(lookup_type_cache(TupleDescAttr(testing->columns, check->column)->atttypid,
 									 TYPECACHE_LT_OPR)
 					   ->lt_opr))
-		rows = psprintf("(TABLE " WRITTEN " ORDER BY %s)",
+		rows = psprintf("(TABLE %s ORDER BY %s)", rows,
 						sql_column(NULL, testing->columns, check->column));
 	return psprintf("%s AS %s", rows, testing->alias);
 }
@@ -410,7 +406,7 @@ run_check(const Testing *testing, Check *check)
 	Spool *suspects;
 
 	/* It looks up each written value, which must use the index even before the first ANALYZE. */
-	if (check->test->kind == TEST_UNIQUE && testing->written != NULL && check->suspects == NULL)
+	if (check->test->kind == TEST_UNIQUE && testing->is_spooled && check->suspects == NULL)
 		previous = role_prefer_indexes();
 	else
 		previous = role_enter(GetUserId());
@@ -449,23 +445,21 @@ has_query(const Declarations *declared)
 	return false;
 }
 
-static List *
-run_tests(const RunPlan *plan, Oid rows, Spool *written, const char *written_from)
+List *
+tests_run(const RunPlan *plan, Oid rows, const WrittenRows *written)
 {
-	Testing testing = {plan,	rows,
-					   NULL,	quote_identifier(plan->target_name.name),
-					   written, .written_from = written_from};
+	Testing testing = {plan, rows, .alias = quote_identifier(plan->target_name.name),
+					   .is_spooled = written != NULL && written->is_spooled};
 	List *results = NIL;
 
 	if (plan->options->declared.tests == NIL ||
-		(written != NULL && written->count == 0 && !has_query(&plan->options->declared)))
+		(written != NULL && written->is_empty && !has_query(&plan->options->declared)))
 		return NIL;
 	testing.columns = OidIsValid(rows) ? sql_table_columns(rows) : plan->select->columns;
 	testing.from =
 		OidIsValid(rows) ? sql_relation_name(rows) : psprintf("(\n%s\n)", plan->select->sql);
+	testing.tested = written != NULL ? written->from : testing.from;
 	activity_enter(PHASE_TESTING);
-	if (written != NULL)
-		spool_publish(written, WRITTEN);
 
 	foreach_ptr(Check, check, prepare_checks(&testing))
 	{
@@ -476,24 +470,7 @@ run_tests(const RunPlan *plan, Oid rows, Spool *written, const char *written_fro
 		results = lappend(results, &check->result);
 	}
 
-	if (written != NULL)
-		spool_unpublish(WRITTEN);
 	return results;
-}
-
-List *
-tests_run(const RunPlan *plan, Oid rows, Spool *written)
-{
-	return run_tests(plan, rows, written, NULL);
-}
-
-List *
-tests_run_from(const RunPlan *plan, Oid rows, const char *written)
-{
-	if (written != NULL && !has_query(&plan->options->declared) &&
-		sql_execute(psprintf("SELECT FROM %s AS " OTHER " LIMIT 1", written)) == 0)
-		return NIL;
-	return run_tests(plan, rows, NULL, written);
 }
 
 List *

@@ -41,10 +41,7 @@ extern bool tests_compare_rows(const RunPlan *plan);
  * A list of TestResult for "rows", which is the target or its new storage, or InvalidOid for an
  * ephemeral model's SELECT.  With "written", only those of its rows are tested.
  */
-extern List *tests_run(const RunPlan *plan, Oid rows, Spool *written);
-
-/* The same for written rows that are an item of a FROM list, which still needs its alias. */
-extern List *tests_run_from(const RunPlan *plan, Oid rows, const char *written);
+extern List *tests_run(const RunPlan *plan, Oid rows, const WrittenRows *written);
 
 /* The same for all rows of a model that is not being run. */
 extern List *tests_run_all(const RunPlan *plan);

@@ -26,8 +26,9 @@ merit_plain_column(const Expr *key)
 	return IsA(key, Var) ? (const Var *) key : NULL;
 }
 
-bool
-merit_is_small(Oid type)
+/* Will any value of the type fit a B-tree? */
+static bool
+is_small(Oid type)
 {
 	return get_typlen(type) > 0 || getBaseType(type) == NUMERICOID;
 }
@@ -127,7 +128,7 @@ merit_of(const StagePlan *plan, const Occurrence *occurrence, const SliceKey *ke
 	if (key->is_joined || key->is_grouped)
 		return MERIT_RELATING;
 	foreach_ptr(const Var, column, columns)
-		if (!merit_is_small(column->vartype))
+		if (!is_small(column->vartype))
 			return MERIT_BULKY;
 	return MERIT_PLAIN;
 }

@@ -34,7 +34,4 @@ extern List *merit_indexed_columns(Oid relation);
 /* The column that a key is, apart from a relabeling; or NULL. */
 extern const Var *merit_plain_column(const Expr *key);
 
-/* Will any value of the type fit a B-tree? */
-extern bool merit_is_small(Oid type);
-
 #endif

@@ -26,7 +26,7 @@
 #define BRIN_LABEL "incmodel_brin"
 
 /* Each run reads the last range, and the summaries of all. */
-#define BRIN_PAGES_PER_RANGE 32
+#define BRIN_PAGES_PER_RANGE "32"
 
 bool
 indexes_is_own_key(const char *name)
@@ -103,6 +103,7 @@ static char *
 create_statement(Oid target, TupleDesc columns, const List *attnums, bool is_unique,
 				 const char *label)
 {
+	bool is_brin = strcmp(label, BRIN_LABEL) == 0;
 	List *names = NIL;
 	List *quoted = NIL;
 	char *name;
@@ -115,9 +116,10 @@ create_statement(Oid target, TupleDesc columns, const List *attnums, bool is_uni
 	}
 	name = ChooseRelationName(get_rel_name(target), text_join(names, "_"), label,
 							  get_rel_namespace(target), false);
-	return psprintf("CREATE %sINDEX %s ON %s (%s)%s", is_unique ? "UNIQUE " : "",
-					quote_identifier(name), sql_relation_name(target), text_join(quoted, ", "),
-					is_unique ? " NULLS NOT DISTINCT" : "");
+	return psprintf("CREATE %sINDEX %s ON %s %s(%s)%s%s", is_unique ? "UNIQUE " : "",
+					quote_identifier(name), sql_relation_name(target), is_brin ? "USING brin " : "",
+					text_join(quoted, ", "), is_unique ? " NULLS NOT DISTINCT" : "",
+					is_brin ? " WITH (pages_per_range = " BRIN_PAGES_PER_RANGE ")" : "");
 }
 
 /* Only there can a run keep the summaries up to date. */
@@ -137,19 +139,14 @@ static char *
 missing_for_rising(Oid target, TupleDesc columns, const List *existing, const WantedIndexes *wanted)
 {
 	List *rising = list_make1_int(wanted->rising);
-	const char *column = NameStr(TupleDescAttr(columns, wanted->rising - 1)->attname);
 
 	if (has_index_on(existing, wanted, rising) || list_member_int(wanted->ranges, wanted->rising))
 		return NULL;
 	foreach_ptr(const IndexShape, index, existing)
 		if (is_own_brin(index) && equal(index->columns, rising))
 			return NULL;
-	if (!is_local_heap(target))
-		return create_statement(target, columns, rising, false, RANGE_LABEL);
-	return psprintf("CREATE INDEX %s ON %s USING brin (%s) WITH (pages_per_range = %d)",
-					quote_identifier(ChooseRelationName(get_rel_name(target), column, BRIN_LABEL,
-														get_rel_namespace(target), false)),
-					sql_relation_name(target), quote_identifier(column), BRIN_PAGES_PER_RANGE);
+	return create_statement(target, columns, rising, false,
+							is_local_heap(target) ? BRIN_LABEL : RANGE_LABEL);
 }
 
 /* A list of columns for each other index that is wanted besides the key's. */

@@ -98,6 +98,15 @@ typedef struct VersionPolicy
 	bool checks_stored; /* the table may have two open versions of a key */
 } VersionPolicy;
 
+/* The rows that a run has inserted or updated, as the target has them. */
+typedef struct WrittenRows
+{
+	const char *from; /* an item of a FROM list, which still needs its alias */
+	TupleDesc columns;
+	bool is_spooled; /* and so is out of reach of Citus's workers */
+	bool is_empty;
+} WrittenRows;
+
 typedef struct WriteJob
 {
 	Oid target;
@@ -130,7 +139,6 @@ typedef struct WriteJob
 	/* For the pushdown writer */
 	const char *why_not_pushed; /* if it was considered, and cannot be used */
 	int distributed_by;			/* in the layout; NO_COLUMN for a local target */
-	bool keeps_written;			/* in place of "written": see pushdown_written_rows() */
 	struct WorkTable *work;		/* the feed fills it before the rows are staged */
 
 	const struct Writer *writer;

@@ -262,7 +262,7 @@ merge_rows(WorkTable *work, const List *matches, RowCounts *counts)
 		counts->deleted += delete_stored(work, has_no_match(work, matches, has_candidate));
 	foreach_ptr(const char, match, matches)
 	{
-		if (job->keeps_written)
+		if (work->keeps_written)
 			keep_only_changes(work, match);
 		count += written_update(job, updated, as_source(work), match);
 	}

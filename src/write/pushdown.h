@@ -20,7 +20,7 @@ extern void pushdown_write(WorkTable *work, Overlap *overlap, RowCounts *counts)
 
 /*
  * The rows that were inserted or updated, with the target's columns, as an item of a FROM list that
- * still needs its alias.  The job must have had "keeps_written" set.
+ * still needs its alias.  The table must have had "keeps_written" set.
  */
 extern char *pushdown_written_rows(const WorkTable *work);
 

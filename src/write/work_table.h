@@ -30,6 +30,7 @@ typedef struct WorkTable
 	const char *name;
 	const char *columns; /* the layout's, as a list */
 	Snapshot snapshot;	 /* for the sources, where they are local */
+	bool keeps_written;	 /* see pushdown_written_rows() */
 	bool has_markers;
 	int64 candidates;
 } WorkTable;

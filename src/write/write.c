@@ -34,6 +34,8 @@
 /* Each keeps a few buffers pinned. */
 #define MAX_PROBED_PARTITIONS 1000
 
+#define WRITTEN "incmodel_written"
+
 struct Staged
 {
 	const WriteJob *job;
@@ -392,5 +394,41 @@ write_apply(Staged *staged)
 	/* Now, so that a subscriber that is made from a dump of the schema has the same. */
 	if (staged->job->target_is_new)
 		identity_settle(staged->job->target, true, &staged->job->indexes, staged->job->identity);
+	if (staged->job->written != NULL)
+		spool_publish(staged->job->written, WRITTEN);
 	return staged->counts;
+}
+
+void
+write_keep_rows(WriteJob *job)
+{
+	if (job->work != NULL)
+		job->work->keeps_written = true;
+	else
+		job->written = spool_begin(job->layout->table);
+}
+
+const WrittenRows *
+write_kept_rows(const Staged *staged)
+{
+	const WriteJob *job = staged->job;
+	WrittenRows *rows = palloc(sizeof(WrittenRows));
+
+	if (job->written != NULL)
+		*rows = (WrittenRows){WRITTEN, job->layout->table, true, job->written->count == 0};
+	else if (job->work != NULL && job->work->keeps_written)
+		*rows = (WrittenRows){pushdown_written_rows(job->work), job->layout->table,
+							  .is_empty = staged->counts.inserted + staged->counts.updated == 0};
+	else
+		return NULL;
+	return rows;
+}
+
+void
+write_end(const Staged *staged)
+{
+	if (staged->job->written != NULL)
+		spool_withdraw(staged->job->written, WRITTEN);
+	if (staged->job->work != NULL)
+		work_table_drop(staged->job->work);
 }

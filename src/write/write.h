@@ -40,7 +40,14 @@ extern Staged *write_stage(const WriteJob *job, RowSource produce, RowSource pro
 						   void *source);
 extern RowCounts write_apply(Staged *staged);
 
-/* Between the two, the table that the swap writer has loaded. */
+/* Call the first before those, and the second then gives the rows; otherwise it gives NULL. */
+extern void write_keep_rows(WriteJob *job);
+extern const WrittenRows *write_kept_rows(const Staged *staged);
+
+/* Frees the kept rows, and drops any work table. */
+extern void write_end(const Staged *staged);
+
+/* Between the two steps, the table that the swap writer has loaded. */
 extern Oid write_new_storage(const Staged *staged);
 
 #endif
