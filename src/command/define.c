@@ -434,10 +434,12 @@ target_watermark_column(const Model *model)
 {
 	const ModelOptions *options =
 		render_options(render_begin(model, (RenderRequest){.only_parses = true}));
+	const char *name =
+		options->watermark != NULL ? options->watermark : model->progress.mark_column;
 	WatermarkColumn column;
 	Relation target;
 
-	if (options->watermark == NULL)
+	if (name == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("the model has no watermark"),
 				errhint("Register it with option watermark."));
@@ -447,7 +449,7 @@ target_watermark_column(const Model *model)
 				errhint("Run the model first. A first build always reads everything."));
 
 	target = table_open(model->target, NoLock);
-	column = watermark_find_column(RelationGetDescr(target), options->watermark, options);
+	column = watermark_find_column(RelationGetDescr(target), name, options);
 	table_close(target, NoLock);
 	return column;
 }

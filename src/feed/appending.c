@@ -87,15 +87,18 @@ check_column_is_unchanged(const RunPlan *plan, const char *name)
 				errhint("Use incmodel_full_refresh."));
 }
 
-/* Rows arrive in order only under one mark: the branches of a UNION may be at different points. */
+/*
+ * The branches of a UNION may be at different points, so their rows arrive in no order.  With no
+ * mark, max() has its index already, or else reads all rows anyway.
+ */
 void
 appending_want_index(const Increment *increment, WriteJob *job)
 {
 	AttrNumber column = job->layout->attnums[increment->column.index];
 
-	if (list_length(increment->sources) != 1)
+	if (list_length(increment->sources) > 1)
 		job->indexes.ranges = list_append_unique_int(job->indexes.ranges, column);
-	else
+	else if (increment->sources != NIL)
 		job->indexes.rising = column;
 }
 
@@ -149,10 +152,9 @@ appending_plan_unmarked(const RunPlan *plan, const Increment *increment, WriteJo
 						   .flat = idiom.lifted,
 						   .stamps = idiom.stamps};
 
-	/* A total that has changed must not pass for the stored one, as a row with another joined value
-	 * does. */
+	/* A total that has changed must be an error, so no column is overlooked for it. */
 	foreach_ptr(const Stamp, stamp, idiom.stamps)
-		if (slicing_is_combined(stamp->occurrence))
+		if (stamp->occurrence->is_aggregated)
 			as_marked.feed.has_own_filter = idiom.is_strict = false;
 	appending_plan(plan, &as_marked, job);
 }

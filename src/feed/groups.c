@@ -9,13 +9,11 @@
 
 #include "base/attempt.h"
 #include "base/list.h"
-#include "base/role.h"
 #include "base/text.h"
 #include "feed/group_set.h"
 #include "feed/groups.h"
 #include "feed/selects.h"
 #include "model/columns.h"
-#include "query/branches.h"
 #include "query/flatten.h"
 #include "query/lineage.h"
 #include "query/own_max.h"
@@ -54,7 +52,7 @@ groups_have_one_row(const RunPlan *plan, const Select *unfiltered)
 	const WritePolicy *policy = &plan->job.policy;
 	Select *flat;
 
-	if (policy->key_is_unique)
+	if (policy->key_is_unique || policy->scope == SCOPE_NOTHING)
 		return true;
 	foreach_int(column, policy->key)
 		if (layout_type_differs(plan->job.layout, column))
@@ -67,38 +65,58 @@ groups_have_one_row(const RunPlan *plan, const Select *unfiltered)
 			unique_is_proven(flat->query, selects_rendered_columns(plan, policy->key)));
 }
 
+/* Does the query combine a table's rows, or, with "or_does_without", keep a row whose input is
+ * filtered out? */
 static bool
-combines_rows(const Select *select)
+combines_rows(const RunPlan *plan, const Select *select, bool or_does_without)
 {
 	Select *flat = flatten_select(select);
 
 	foreach_ptr(const Occurrence, occurrence, flat != NULL ? slicing_trace(flat->query) : NIL)
-		if (slicing_is_combined(occurrence))
+		if (slicing_is_combined(occurrence) ||
+			(or_does_without && occurrence->relation != plan->model->target &&
+			 (occurrence->is_outer_joined || occurrence->is_in_subquery ||
+			  (occurrence->is_in_set_operation && occurrence->is_filtered))))
 			return true;
 	return flat == NULL;
 }
 
-bool
-groups_may_be_split(const RunPlan *plan, const Select *filtered, const Select *unfiltered,
-					Snapshot snapshot)
+FilterEffect
+groups_filter_effect(const RunPlan *plan, const Select *filtered, const Select *unfiltered,
+					 Snapshot snapshot)
 {
 	const WritePolicy *policy = &plan->job.policy;
 	Grouping grouping = {selects_rendered_columns(plan, group_set_columns_of(policy)),
 						 policy->scope == SCOPE_WINDOWS ? &policy->windows->calendar : NULL,
 						 groups_have_one_row(plan, filtered)};
+	FilterEffect effect;
 
-	if (grouping.has_one_row && !combines_rows(filtered))
-		return false;
+	if (grouping.has_one_row && !combines_rows(plan, filtered, true))
+		return FILTER_KEEPS_GROUPS;
+	effect = branches_effect(filtered, unfiltered, &grouping, snapshot);
+	if (effect >= FILTER_CHANGES_ROWS)
+		return effect;
+	if (policy->scope == SCOPE_NOTHING ||
+		(grouping.has_one_row && !combines_rows(plan, filtered, false)))
+		return FILTER_KEEPS_GROUPS;
 	foreach_int(column, group_set_columns_of(policy))
 		if (layout_type_differs(plan->job.layout, column))
-			return true;
-	return !branches_keep_groups_whole(filtered, unfiltered, &grouping, snapshot);
+			return FILTER_SPLITS_GROUPS;
+	return effect;
 }
 
 bool
 groups_builds_on_target(const RunPlan *plan, const Select *select)
 {
-	return own_max_fold(select_copy(select), plan->model->target, InvalidSnapshot).reads_more;
+	Oid target = plan->model->target;
+
+	if (!own_max_fold(select_copy(select), target, InvalidSnapshot).reads_more)
+		return false;
+	for (int i = 0; i < select->columns->natts; i++)
+		foreach_ptr(const LineageInput, input, lineage_of_column(select, i).inputs)
+			if (input->relation == target)
+				return true;
+	return false;
 }
 
 typedef struct GuardPlanning
@@ -129,12 +147,14 @@ groups_plan_guard(const RunPlan *plan, Feed *feed)
 {
 	const WritePolicy *policy = &plan->job.policy;
 
-	if (plan->mode != RUN_INCREMENTAL || plan->options->as_loaded || policy->scope == SCOPE_NOTHING)
+	if (plan->mode != RUN_INCREMENTAL || plan->options->as_loaded ||
+		(policy->scope == SCOPE_NOTHING && policy->reread_by == NO_COLUMN))
 		return;
 
 	/* A merge that adds to its own totals means just that. */
 	if (groups_have_one_row(plan, plan->rendered) &&
-		(!combines_rows(plan->rendered) || groups_builds_on_target(plan, plan->rendered)))
+		(!combines_rows(plan, plan->rendered, true) ||
+		 groups_builds_on_target(plan, plan->rendered)))
 		return;
 	groups_plan_full_query(plan, feed);
 	feed->guards_groups = feed->full != NULL;
@@ -208,28 +228,49 @@ mended_rows(const RunPlan *plan, TupleDesc columns)
 		names, group, decides);
 }
 
-/* The full query's rows of the groups that would lose one.  The filtered rows must be published. */
-static Spool *
-read_losing_groups(const Reading *reading, const GroupSet *touched, Spool *stored,
-				   TupleDesc columns)
+static void
+read_from_full(const GroupSet *groups, RowSink sink)
+{
+	const RunPlan *plan = groups->reading->plan;
+
+	group_set_read(groups, plan->feed->full, selects_candidate_columns_of(plan, plan->feed->full),
+				   NULL, sink);
+}
+
+/* The groups that would lose a row.  The filtered rows must be published. */
+static GroupSet *
+find_losing(const Reading *reading, const GroupSet *touched, Spool *stored)
 {
 	const RunPlan *plan = reading->plan;
 	const Select *target = group_set_target(plan);
 	GroupSet *losing = group_set_create(reading, NIL);
-	Spool *full = spool_begin(columns);
 
 	group_set_read(touched, target, group_and_image(plan, target->columns), NULL,
 				   (RowSink){spool_keep_row, stored});
 	if (stored->count > 0)
 		sql_for_each_row(lost_rows(plan), group_set_add, losing);
-	group_set_read(losing, plan->feed->full, selects_candidate_columns_of(plan, plan->feed->full),
-				   NULL, (RowSink){spool_keep_row, full});
-	group_set_end(losing);
-	return full;
+	return losing;
 }
 
-void
-groups_read_guarded(Reading *reading, RowSource produce, RowSink sink)
+/* The filtered query only says which groups to read.  Under append, those are by the filter's
+ * column. */
+static void
+read_touched_groups(Reading *reading, RowSource produce, RowSink sink)
+{
+	const WritePolicy *policy = &reading->plan->job.policy;
+	GroupSet *touched = group_set_create(
+		reading, policy->scope == SCOPE_NOTHING ? list_make1_int(policy->reread_by) : NIL);
+	RowSink collector;
+
+	group_set_add_listed(touched);
+	collector = group_set_collect(touched, (RowSink){NULL});
+	produce(reading, true, collector.callback, collector.state);
+	read_from_full(touched, sink);
+	group_set_end(touched);
+}
+
+static void
+read_and_mend(Reading *reading, FilterEffect effect, RowSource produce, RowSink sink)
 {
 	const RunPlan *plan = reading->plan;
 	TupleDesc columns = plan->job.policy.has_removals
@@ -239,8 +280,9 @@ groups_read_guarded(Reading *reading, RowSource produce, RowSink sink)
 	Spool *filtered = spool_begin(columns);
 	Spool *stored = spool_begin(
 		selects_where(group_and_image(plan, plan->select->columns), plan->select, NULL)->columns);
+	Spool *full = spool_begin(columns);
 	RowSink collector;
-	Spool *full;
+	GroupSet *doubtful;
 
 	group_set_add_listed(touched);
 	collector = group_set_collect(touched, (RowSink){spool_keep_row, filtered});
@@ -248,12 +290,24 @@ groups_read_guarded(Reading *reading, RowSource produce, RowSink sink)
 
 	spool_publish(filtered, FILTERED);
 	spool_publish(stored, STORED);
-	full = read_losing_groups(reading, touched, stored, columns);
+	doubtful = effect >= FILTER_CHANGES_ROWS ? touched : find_losing(reading, touched, stored);
+	read_from_full(doubtful, (RowSink){spool_keep_row, full});
 	spool_publish(full, FULL);
 	sql_for_each_row(full->count > 0 ? mended_rows(plan, columns) : "TABLE " FILTERED,
 					 sink.callback, sink.state);
 	spool_withdraw(full, FULL);
 	spool_withdraw(stored, STORED);
 	spool_withdraw(filtered, FILTERED);
+	if (doubtful != touched)
+		group_set_end(doubtful);
 	group_set_end(touched);
+}
+
+void
+groups_read_guarded(Reading *reading, FilterEffect effect, RowSource produce, RowSink sink)
+{
+	if (effect == FILTER_CHANGES_ROWS || reading->plan->job.policy.scope == SCOPE_NOTHING)
+		read_touched_groups(reading, produce, sink);
+	else
+		read_and_mend(reading, effect, produce, sink);
 }

@@ -162,6 +162,8 @@ why_start_over(const SlicesReading *state)
 {
 	const RunPlan *plan = state->reading->plan;
 
+	if (text_equal(plan->model->progress.tracked_as, ""))
+		return "the last run could not follow its changes";
 	if (!text_equal(plan->model->progress.tracked_as, fingerprint(plan, state->reading->outcome)) ||
 		plan->column_changes != NIL)
 		return plan->job.is_remote

@@ -93,16 +93,40 @@ splits_groups(const RunPlan *plan, const WritePolicy *policy)
 	return false;
 }
 
+/* A table whose changes would leave stored rows stale, since no stream reports them; or InvalidOid.
+ */
+static Oid
+find_unstreamed_table(const RunPlan *plan)
+{
+	List *tables =
+		list_difference_oid(lineage_tables(plan->select), plan->renderer->streamed_sources);
+
+	tables = list_delete_oid(tables, plan->model->target);
+	return tables == NIL || plan->options->as_loaded || plan->request->full_refresh ||
+				   plan->renderer->use.is_incremental || history_is_written(plan)
+			   ? InvalidOid
+			   : linitial_oid(tables);
+}
+
 static void
 plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
 {
 	List *stored = consumers_stored(plan->model);
+	Oid unstreamed = find_unstreamed_table(plan);
 
 	if (splits_groups(plan, &job->policy))
 		refusal_note(
 			feed, ERRCODE_INVALID_OBJECT_DEFINITION,
 			"a total or a group of rows would be replaced by only its changes", NULL,
 			"Use the stream to pick the groups, and select all their rows from the table. Or select from the table with track_changes=true, or keep a mirror with merge, latest_by and delete_when.");
+	if (OidIsValid(unstreamed))
+		refusal_note(
+			feed, ERRCODE_INVALID_OBJECT_DEFINITION,
+			psprintf(
+				"an old row can change with no row in a stream, because the query also reads %s",
+				sql_relation_name(unstreamed)),
+			NULL,
+			"Select from the tables with track_changes=true, to follow every change. Or set as_loaded=true, to let each row keep what it was computed from.");
 
 	/* A first build may read the table itself, and leave the stream to the later runs. */
 	if (plan->mode != RUN_INCREMENTAL && plan->renderer->use.is_incremental)

@@ -228,8 +228,8 @@ plan_groups(const RunPlan *plan, Increment *increment, Shape shape)
 	if (increment->idiom == NULL && !plan->renderer->use.watermark)
 		plan_output_filter(plan, increment, shape);
 	else if (!increment->bound.isnull &&
-			 groups_may_be_split(plan, plan->rendered, increment->feed.unfiltered,
-								 GetActiveSnapshot()))
+			 groups_filter_effect(plan, plan->rendered, increment->feed.unfiltered,
+								  GetActiveSnapshot()) != FILTER_KEEPS_GROUPS)
 		increment->queries_groups = true;
 
 	/* A row that has left the filter changes its group too. */

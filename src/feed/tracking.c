@@ -201,8 +201,6 @@ tracking_plan(const RunPlan *plan, Feed *feed, WriteJob *job)
 	foreach_ptr(const char, name, plan->options->volatile_columns)
 		stamps = lappend_int(stamps, columns_find(plan->select->columns, name));
 	stability = stability_of_query(query, stamps);
-	if (stability.obstacle == NULL && stability.parses_times)
-		guard_against_clock(plan, feed, query);
 	stages = cutting_begin(query, plan->select->columns);
 	tracking->why_always_whole = find_untrackable(plan, stages->sources);
 	if (tracking->why_always_whole == NULL)
@@ -210,6 +208,8 @@ tracking_plan(const RunPlan *plan, Feed *feed, WriteJob *job)
 	if (tracking->why_always_whole != NULL)
 		return tracking;
 
+	if (stability.parses_times)
+		guard_against_clock(plan, feed, query);
 	keep_to_logged_columns(plan, stages, stored);
 	cutting_finish(stages, unusable_columns(job), stamps != NIL);
 	tracking->stages = stages;

@@ -119,12 +119,23 @@ may_read_more(const RunPlan *plan, const Idiom *idiom)
 {
 	foreach_ptr(const Stamp, stamp, idiom->stamps)
 		if (stamp->occurrence->is_limited ||
-			(plan->options->strategy == STRATEGY_APPEND && slicing_is_combined(stamp->occurrence)))
+			(plan->options->strategy == STRATEGY_APPEND && stamp->occurrence->is_aggregated))
 			return false;
 	return true;
 }
 
-/* NULL also if no mark can take the place of its max(). */
+/* Under a mark, append takes the rows as they come, so those must not depend on rows behind it. */
+static bool
+may_have_mark(const RunPlan *plan, const Idiom *idiom)
+{
+	foreach_ptr(const Stamp, stamp,
+				plan->options->strategy == STRATEGY_APPEND ? idiom->stamps : NIL)
+		if (slicing_is_combined(stamp->occurrence) || stamp->occurrence->is_outer_joined)
+			return false;
+	return may_read_more(plan, idiom) && !plan->target.has_foreign_partitions;
+}
+
+/* The query's idiom, if a mark can take the place of its max(); otherwise NULL. */
 static const Idiom *
 find_idiom(const RunPlan *plan, const Select *select, Oid target)
 {
@@ -133,7 +144,7 @@ find_idiom(const RunPlan *plan, const Select *select, Oid target)
 	Oid type;
 	Oid stored;
 
-	if (idiom == NULL || plan->target.has_foreign_partitions || !may_read_more(plan, idiom) ||
+	if (idiom == NULL || !may_have_mark(plan, idiom) ||
 		(watermark != NULL && columns_find(select->columns, watermark) !=
 								  columns_find_exact(select->columns, idiom->column)))
 		return NULL;
@@ -232,10 +243,13 @@ static Select *
 without_mark(const RunPlan *plan, Increment *increment, Select *select)
 {
 	const Idiom *idiom =
-		plan->mode == RUN_INCREMENTAL ? idiom_find(select, plan->model->target) : NULL;
+		plan->mode == RUN_INCREMENTAL ? idiom_find_loosely(select, plan->model->target) : NULL;
 
 	increment->unmarked_idiom = idiom;
-	if (idiom != NULL && may_read_more(plan, idiom))
+
+	/* Under as_loaded nothing reads the rest of a group, so a tie would replace all of it. */
+	if (idiom != NULL && may_read_more(plan, idiom) &&
+		(!plan->options->as_loaded || plan->options->strategy == STRATEGY_APPEND))
 		increment->feed.unfiltered = select = idiom_with_ties(idiom, select);
 	return select;
 }

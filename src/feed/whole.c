@@ -12,6 +12,7 @@
 #include "feed/groups.h"
 #include "feed/selects.h"
 #include "feed/whole.h"
+#include "model/columns.h"
 #include "query/lineage.h"
 
 static Select *
@@ -26,6 +27,29 @@ analyze(const RunPlan *plan, Feed *feed, Progress *progress)
 	return select;
 }
 
+/*
+ * A filter such as "the last seven days" returns rows that the target holds.  Only their exact
+ * copies are left out, since a column with the time of the run may be meant to make each a new row.
+ */
+static void
+skip_held_rows(const RunPlan *plan, Feed *feed, WriteJob *job)
+{
+	int column;
+
+	groups_plan_full_query(plan, feed);
+	column = feed->full != NULL ? branches_filtered_column(plan->rendered, feed->full) : NO_COLUMN;
+	if (column != NO_COLUMN)
+		column =
+			columns_find_exact(plan->select->columns,
+							   NameStr(TupleDescAttr(plan->rendered->columns, column)->attname));
+	if (column == NO_COLUMN || list_member_int(plan->incomplete_columns, column))
+		return;
+	job->policy.reread_by = column;
+	job->policy.overlooked =
+		plan->incomplete_columns != NIL ? list_make1(plan->incomplete_columns) : NIL;
+	job->indexes.ranges = list_append_unique_int(job->indexes.ranges, job->layout->attnums[column]);
+}
+
 void
 whole_plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
 {
@@ -34,6 +58,9 @@ whole_plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
 
 	if (plan->mode != RUN_INCREMENTAL)
 		return;
+	if (has_other_branch && job->policy.scope == SCOPE_NOTHING &&
+		job->policy.reread_by == NO_COLUMN && !options->as_loaded)
+		skip_held_rows(plan, feed, job);
 	if (has_other_branch)
 		groups_plan_guard(plan, feed);
 
@@ -72,22 +99,27 @@ whole_select(const RunPlan *plan)
 	return whole_filtered(plan, selects_candidate_columns(plan));
 }
 
-static bool
-needs_guard(const Reading *reading)
+static FilterEffect
+filter_effect(const Reading *reading)
 {
 	const Feed *feed = reading->plan->feed;
 
-	return feed->guards_groups && groups_may_be_split(reading->plan, feed->unfiltered, feed->full,
-													  reading->horizon.snapshot);
+	return feed->guards_groups ? groups_filter_effect(reading->plan, feed->unfiltered, feed->full,
+													  reading->horizon.snapshot)
+							   : FILTER_KEEPS_GROUPS;
 }
 
 List *
 whole_explain_repairs(Reading *reading)
 {
-	List *lines =
-		needs_guard(reading)
-			? list_make1("Repaired: a group that would lose a row is read from the full query")
-			: NIL;
+	FilterEffect effect = filter_effect(reading);
+	List *lines = NIL;
+
+	if (effect >= FILTER_CHANGES_ROWS)
+		lines = list_make1(
+			"Repaired: the rows come from the full query, since the filter would change their values");
+	else if (effect != FILTER_KEEPS_GROUPS)
+		lines = list_make1("Repaired: a group that would lose a row is read from the full query");
 
 	return reading->plan->feed->reads_removals
 			   ? lappend(lines, "Repaired: the removals of each key that is read are read too")
@@ -115,9 +147,10 @@ whole_read_by(Reading *reading, RowSource produce, bool parallel, RowSink sink)
 	const Select *whole = plan->feed->full != NULL ? plan->feed->full : plan->feed->unfiltered;
 	GroupSet *keys = plan->feed->reads_removals ? group_set_create(reading, NIL) : NULL;
 	RowSink first = keys != NULL ? group_set_collect(keys, sink) : sink;
+	FilterEffect effect = filter_effect(reading);
 
-	if (needs_guard(reading))
-		groups_read_guarded(reading, produce, first);
+	if (effect != FILTER_KEEPS_GROUPS)
+		groups_read_guarded(reading, effect, produce, first);
 	else
 		produce(reading, parallel, first.callback, first.state);
 	if (keys == NULL)
@@ -136,7 +169,9 @@ whole_read(Reading *reading, bool parallel, RowCallback sink, void *sink_state)
 const char *
 whole_why_not_pushed(const Reading *reading)
 {
-	return needs_guard(reading) ? "the model's own filter could return a part of a group" : NULL;
+	return filter_effect(reading) != FILTER_KEEPS_GROUPS
+			   ? "the model's own filter could return a part of a group"
+			   : NULL;
 }
 
 void

@@ -1,71 +1,34 @@
 /*
  * branches.c
- *	  Whether the filter of a template's is_incremental() branch lets whole groups through.
+ *	  What the filter of a template's is_incremental() branch does to the rows of its full query.
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteManip.h"
 
-#include "base/compat.h"
 #include "base/list.h"
 #include "base/sql.h"
 #include "query/branches.h"
 #include "query/conditions.h"
+#include "query/extra_conditions.h"
 #include "query/flatten.h"
 #include "query/logic.h"
 #include "query/own_max.h"
 #include "query/preimage.h"
 #include "query/rankings.h"
+#include "query/slice_keys.h"
 #include "query/stamps.h"
 #include "query/unique.h"
 
 typedef struct Extras
 {
-	List *queries; /* and in each, a condition that the full query lacks */
-	List *conditions;
-
-	const Select *select;
+	const Select *select; /* the filtered query, without its extra conditions */
 	List *occurrences;
 	const Grouping *grouping;
 	Snapshot snapshot;
 } Extras;
-
-/*
- * Takes the extra conditions out of "filtered", and leaves both queries with only the common ones.
- */
-static void
-take_out_extras(Query *filtered, Query *full, Extras *extras)
-{
-	List *common = conditions_split(full->jointree->quals);
-	List *kept = NIL;
-	ListCell *one;
-	ListCell *other;
-
-	check_stack_depth();
-	foreach_ptr(Node, condition, conditions_split(filtered->jointree->quals))
-		if (list_member(common, condition))
-			kept = lappend(kept, condition);
-		else if (!conditions_is_vacuous(condition))
-		{
-			extras->queries = lappend(extras->queries, filtered);
-			extras->conditions = lappend(extras->conditions, condition);
-		}
-	filtered->jointree->quals = (Node *) make_ands_explicit(kept);
-	full->jointree->quals = (Node *) make_ands_explicit(kept);
-	filtered->hasSubLinks = full->hasSubLinks;
-	forboth(one, filtered->rtable, other, full->rtable)
-	{
-		RangeTblEntry *from = lfirst(one);
-		const RangeTblEntry *counterpart = lfirst(other);
-
-		if (from->rtekind == RTE_SUBQUERY && counterpart->rtekind == RTE_SUBQUERY)
-			take_out_extras(from->subquery, counterpart->subquery, extras);
-	}
-}
 
 /* A list of the expressions over the table that the columns are. */
 static List *
@@ -147,28 +110,34 @@ falls_on_boundaries(Extras *extras, const Stamp *origin)
 	return false;
 }
 
+/* If any of the rows that are ranked together gets through, the one that comes first does. */
+static bool
+picks_latest(const Extras *extras, const Stamp *origin)
+{
+	Inequality inequality;
+
+	return !origin->occurrence->is_aggregated &&
+		   conditions_as_inequality((Node *) origin->key, &inequality) &&
+		   !contain_var_clause(inequality.low) &&
+		   rankings_put_latest_first(extras->occurrences,
+									 &(Stamp){origin->occurrence, (Expr *) inequality.high});
+}
+
 /* One row is right if it comes from one row of the table, or is the latest of its key. */
 static bool
 leaves_rows_whole(const Extras *extras, const Stamp *origin)
 {
-	Inequality inequality;
-
 	if (!slicing_is_combined(origin->occurrence))
 		return true;
-	return !origin->occurrence->is_aggregated && !origin->occurrence->is_in_set_operation &&
-		   conditions_as_inequality((Node *) origin->key, &inequality) &&
-		   !contain_var_clause(inequality.low) &&
-		   rankings_put_latest_first(extras->occurrences,
-									 &(Stamp){origin->occurrence, (Expr *) inequality.high}) &&
+	return picks_latest(extras, origin) && !origin->occurrence->is_in_set_operation &&
 		   list_length(keys_of(origin->occurrence, extras->grouping->columns)) ==
 			   list_length(extras->grouping->columns) &&
 		   unique_is_proven(extras->select->query, extras->grouping->columns);
 }
 
 static bool
-keeps_groups_whole(Extras *extras, Query *query, Node *condition)
+keeps_groups_whole(Extras *extras, const List *origins)
 {
-	List *origins = stamps_of_expression(extras->occurrences, query, condition);
 	bool needs_all_branches = false;
 
 	foreach_ptr(const Stamp, origin, origins)
@@ -189,47 +158,122 @@ keeps_groups_whole(Extras *extras, Query *query, Node *condition)
 	return origins != NIL;
 }
 
-/* An extra condition may read a column that the full query does not. */
+/*
+ * Can the table's rows go into another group than their own?  A LIMIT, and totals that are
+ * appended, are meant for just the rows of one run.
+ */
 static bool
-forget_selected_columns(Node *node, void *unused)
+reaches_other_groups(const Extras *extras, const Occurrence *occurrence)
 {
-	if (node == NULL || !IsA(node, Query))
-		return expression_tree_walker(node, forget_selected_columns, unused);
-	foreach_ptr(RangeTblEntry, from, ((Query *) node)->rtable)
-		if (from->rtekind == RTE_RELATION && compat_has_permissions(from))
-			compat_selected_columns((Query *) node, from) = NULL;
-	return query_tree_walker((Query *) node, forget_selected_columns, unused, 0);
+	const List *columns = extras->grouping->columns;
+	bool reaches = columns == NIL && !occurrence->is_aggregated;
+
+	foreach_int(column, columns)
+		reaches |= slicing_find(occurrence, column) == NULL;
+	return reaches && slicing_is_combined(occurrence) && !occurrence->is_limited;
 }
 
-static Query *
-without_selected_columns(const Query *query)
+/* A condition with no origins, as one on two tables, may filter any of them. */
+static FilterEffect
+effect_of(Extras *extras, const ExtraCondition *extra)
 {
-	Query *copy = copyObject(unconstify(Query *, query));
+	List *origins = stamps_of_expression(extras->occurrences, extra->query, extra->condition);
+	bool splits = !extras->grouping->has_one_row;
 
-	(void) forget_selected_columns((Node *) copy, NULL);
-	return copy;
+	if (keeps_groups_whole(extras, origins))
+		return FILTER_KEEPS_GROUPS;
+	foreach_ptr(const Occurrence, occurrence, extras->occurrences)
+	{
+		const Stamp *origin = stamps_find(origins, occurrence);
+
+		if ((origins == NIL || (origin != NULL && !picks_latest(extras, origin))) &&
+			reaches_other_groups(extras, occurrence))
+			return FILTER_CHANGES_ROWS;
+		splits |= slicing_is_combined(occurrence);
+	}
+	return splits ? FILTER_SPLITS_GROUPS : FILTER_KEEPS_GROUPS;
 }
 
-bool
-branches_keep_groups_whole(const Select *filtered, const Select *full, const Grouping *grouping,
-						   Snapshot snapshot)
+FilterEffect
+branches_effect(const Select *filtered, const Select *full, const Grouping *grouping,
+				Snapshot snapshot)
 {
 	Select *one = flatten_select(filtered);
 	Select *other = flatten_select(full);
 	Extras extras = {.select = one, .grouping = grouping, .snapshot = snapshot};
-	ListCell *query;
-	ListCell *condition;
+	FilterEffect effect = FILTER_KEEPS_GROUPS;
+	ExtraConditions conditions;
+	bool has_same_rows;
 
 	if (one == NULL || other == NULL)
-		return false;
-	if (logic_of_rows(one->query, one->text) == logic_of_rows(other->query, other->text))
-		return true;
-	take_out_extras(one->query, other->query, &extras);
-	if (!equal(without_selected_columns(one->query), without_selected_columns(other->query)))
-		return false;
-	extras.occurrences = extras.conditions != NIL ? slicing_trace(one->query) : NIL;
-	forboth(query, extras.queries, condition, extras.conditions)
-		if (!keeps_groups_whole(&extras, lfirst(query), lfirst(condition)))
-			return false;
-	return true;
+		return FILTER_IS_UNKNOWN;
+	has_same_rows =
+		logic_of_rows(one->query, one->text) == logic_of_rows(other->query, other->text);
+	conditions = extra_conditions_take(one->query, other->query);
+	if (conditions.differs_more)
+		return has_same_rows ? FILTER_KEEPS_GROUPS : FILTER_IS_UNKNOWN;
+
+	if (conditions.is_buried)
+		effect = FILTER_CHANGES_ROWS;
+	else if (conditions.all != NIL && !has_same_rows)
+		extras.occurrences = slicing_trace(one->query);
+	foreach_ptr(const ExtraCondition, extra, extras.occurrences != NIL ? conditions.all : NIL)
+	{
+		FilterEffect own = effect_of(&extras, extra);
+
+		effect = Max(effect, own);
+	}
+	return effect == FILTER_CHANGES_ROWS && conditions.is_mutual ? FILTER_CHANGES_AND_ADDS_ROWS
+																 : effect;
+}
+
+/* The first output column that can be sorted among those that decide a condition on one table; or
+ * -1. */
+static int
+deciding_column(const Select *select, const List *occurrences, const Stamp *origin)
+{
+	List *tested = pull_vars_of_level((Node *) origin->key, 0);
+	List *keys = NIL;
+	int column = -1;
+
+	for (int i = select->columns->natts - 1; i >= 0; i--)
+	{
+		const Stamp *output =
+			stamps_find(stamps_of_column(occurrences, select->query, i), origin->occurrence);
+
+		if (output == NULL || !output->is_exact)
+			continue;
+		keys = lappend(keys, output->key);
+		if (list_intersection(pull_vars_of_level((Node *) output->key, 0), tested) != NIL &&
+			OidIsValid(keys_type_of(output->key)))
+			column = i;
+	}
+	return reads_more_than((Node *) origin->key, keys) ? -1 : column;
+}
+
+int
+branches_filtered_column(const Select *filtered, const Select *full)
+{
+	Select *one = flatten_select(filtered);
+	Select *other = flatten_select(full);
+	ExtraConditions conditions = {.differs_more = true};
+	List *occurrences;
+	int column = -1;
+
+	if (one != NULL && other != NULL)
+		conditions = extra_conditions_take(one->query, other->query);
+	if (conditions.differs_more)
+		return -1;
+	occurrences = slicing_trace(one->query);
+	foreach_ptr(const ExtraCondition, extra, conditions.all)
+	{
+		List *origins = stamps_of_expression(occurrences, extra->query, extra->condition);
+
+		foreach_ptr(const Stamp, origin, origins)
+			if ((column = deciding_column(one, occurrences, origin)) < 0)
+				return -1;
+		if (origins == NIL)
+			return -1;
+	}
+	return column;
 }

@@ -1,6 +1,6 @@
 /*
  * branches.h
- *	  Whether the filter of a template's is_incremental() branch lets whole groups through.
+ *	  What the filter of a template's is_incremental() branch does to the rows of its full query.
  */
 #ifndef INCMODEL_QUERY_BRANCHES_H
 #define INCMODEL_QUERY_BRANCHES_H
@@ -12,17 +12,33 @@
 
 typedef struct Grouping
 {
-	const List *columns;	  /* of the output */
+	const List *columns;	  /* of the output; NIL if the rows are appended */
 	const Calendar *calendar; /* if set, there is one column, and a group is one of its windows */
 	bool has_one_row;
 } Grouping;
 
+/* From the least to the most. */
+typedef enum FilterEffect
+{
+	FILTER_KEEPS_GROUPS,  /* each comes whole or not at all */
+	FILTER_IS_UNKNOWN,	  /* the queries differ in more than their conditions */
+	FILTER_SPLITS_GROUPS, /* a group may lack some of its own source rows */
+
+	/* A row may lack what other rows give to it, as to a running total, and so be wrong even if
+	 * new. */
+	FILTER_CHANGES_ROWS,
+	FILTER_CHANGES_AND_ADDS_ROWS, /* it may also return, on purpose, rows that the full query does
+									 not */
+} FilterEffect;
+
+/* A subquery that gives a bound runs under the snapshot. */
+extern FilterEffect branches_effect(const Select *filtered, const Select *full,
+									const Grouping *grouping, Snapshot snapshot);
+
 /*
- * True if the two queries choose their rows alike, or differ only in their conditions and each that
- * only "filtered" has holds for all that goes into a group or for none of it.  A subquery that
- * gives a bound runs under the snapshot.
+ * If a row's own output columns say whether the filter lets it through, then equal rows are read
+ * together.  Returns one of those columns that can be sorted, or else -1.
  */
-extern bool branches_keep_groups_whole(const Select *filtered, const Select *full,
-									   const Grouping *grouping, Snapshot snapshot);
+extern int branches_filtered_column(const Select *filtered, const Select *full);
 
 #endif

@@ -7,15 +7,13 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
-#include "catalog/namespace.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_func.h"
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/formatting.h"
-#include "utils/syscache.h"
 
 #include "base/compat.h"
 #include "base/sql.h"
@@ -24,17 +22,15 @@
 
 #define MESSAGE "a value that is converted to a time stands for the clock"
 
-/* What parts the values of a document, an array, a range or a row. */
+/* These separate the values in a document, an array, a range or a row. */
 #define SEPARATORS "\"\\,()[]{}<>"
 
 static Node *
 guarded(Node *value)
 {
 	Oid argument = ANYELEMENTOID;
-	Oid function =
-		GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("unless_clock"),
-						PointerGetDatum(buildoidvector(&argument, 1)),
-						ObjectIdGetDatum(get_namespace_oid("incmodel", false)));
+	Oid function = LookupFuncName(list_make2(makeString("incmodel"), makeString("unless_clock")), 1,
+								  &argument, false);
 
 	return (Node *) makeFuncExpr(function, exprType(value), list_make1(value), exprCollation(value),
 								 exprCollation(value), COERCE_EXPLICIT_CALL);
@@ -79,9 +75,15 @@ has_only_words_of_a_time(const char *text)
 {
 	for (const char *at = text; *at != '\0';)
 	{
-		size_t length = isalpha((unsigned char) *at) ? strcspn(at, " \t\r\n0123456789:+-.") : 0;
+		size_t length = 0;
 
-		if (length > 0 && !may_be_in_a_time(asc_tolower(at, length)))
+		while (isalpha((unsigned char) at[length]))
+			length++;
+
+		/* What has a slash may be any zone's name. */
+		if (at[length] == '/')
+			length = strcspn(at, " \t\r\n");
+		else if (length > 0 && !may_be_in_a_time(asc_tolower(at, length)))
 			return false;
 		at += Max(length, 1);
 	}

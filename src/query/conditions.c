@@ -40,6 +40,12 @@ conditions_split(Node *qualification)
 	return conditions;
 }
 
+List *
+conditions_of(Query *query, Node *qualification)
+{
+	return conditions_split(conditions_unaliased(query, qualification));
+}
+
 Bitmapset *
 conditions_entries_under(const Node *item)
 {

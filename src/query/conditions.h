@@ -13,6 +13,9 @@ extern Node *conditions_unaliased(Query *query, void *expression);
 /* The conditions that a WHERE, an ON or a HAVING joins with AND.  NULL has none. */
 extern List *conditions_split(Node *qualification);
 
+/* Both of the above. */
+extern List *conditions_of(Query *query, Node *qualification);
+
 /* The range table entries of an item of a FROM list. */
 extern Bitmapset *conditions_entries_under(const Node *item);
 
@@ -32,7 +35,7 @@ extern bool conditions_as_inequality(Node *condition, Inequality *inequality);
 /* Is it "true" or "1 = 1", as templates write before an AND, or a watermark() that has no bound? */
 extern bool conditions_is_vacuous(Node *condition);
 
-/* Compares two times or two numbers by the built-in operator of that name. */
+/* Compares two values by the built-in operator of that name. */
 extern Expr *conditions_compare(Node *left, const char *operator_name, Node *right);
 
 /* Returns the condition, another in its place, or NULL to drop it. */

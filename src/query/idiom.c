@@ -11,6 +11,7 @@
 #include "parser/parse_coerce.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "base/list.h"
 #include "base/text.h"
@@ -24,56 +25,91 @@
 typedef struct Search
 {
 	Oid target;
+	bool is_loose;
 	Idiom *idiom;
 	bool has_two_columns;
 	List *queries; /* and in each, the side of the comparison that is not max() */
 	List *sides;
 } Search;
 
+static bool
+find_inputs(Node *node, List **inputs)
+{
+	if (node == NULL || !(IsA(node, Var) || IsA(node, Aggref) || IsA(node, SubLink)))
+		return expression_tree_walker(node, find_inputs, inputs);
+	*inputs = list_append_unique(*inputs, node);
+	return false;
+}
+
+/* What the expression rises with; or for a loose search, all that it is computed from, if that is
+ * one thing. */
+static Node *
+base_of(const Search *search, Node *expression)
+{
+	List *inputs = NIL;
+
+	if (search->is_loose)
+		(void) find_inputs(expression, &inputs);
+	return list_length(inputs) == 1 ? linitial(inputs) : stamps_base(expression);
+}
+
 /* The target's column whose max() the query's output column is, or 0. */
 static AttrNumber
-column_under_max(Query *query, AttrNumber output, Oid target)
+column_under_max(const Search *search, Query *query, AttrNumber output)
 {
 	const RangeTblEntry *from = own_max_sole_input(query);
 	Node *value;
 
 	if (from == NULL || query->jointree->quals != NULL || output <= 0)
 		return 0;
-	value = stamps_base((Node *) get_tle_by_resno(query->targetList, output)->expr);
+	value = base_of(search, (Node *) get_tle_by_resno(query->targetList, output)->expr);
 	if (from->rtekind == RTE_SUBQUERY)
 		return IsA(value, Var) && ((Var *) value)->varlevelsup == 0
-				   ? column_under_max(from->subquery, ((Var *) value)->varattno, target)
+				   ? column_under_max(search, from->subquery, ((Var *) value)->varattno)
 				   : 0;
-	if (from->rtekind != RTE_RELATION || from->relid != target || !IsA(value, Aggref) ||
+	if (from->rtekind != RTE_RELATION || from->relid != search->target || !IsA(value, Aggref) ||
 		!lineage_is_min_or_max((Aggref *) value) ||
 		strcmp(get_func_name(((Aggref *) value)->aggfnoid), "max") != 0 ||
 		((Aggref *) value)->aggfilter != NULL)
 		return 0;
-	value = stamps_base((Node *) linitial_node(TargetEntry, ((Aggref *) value)->args)->expr);
+	value = base_of(search, (Node *) linitial_node(TargetEntry, ((Aggref *) value)->args)->expr);
 	return IsA(value, Var) && ((Var *) value)->varlevelsup == 0 ? Max(((Var *) value)->varattno, 0)
 																: 0;
 }
 
+/* The condition without any "OR ... IS NULL", if only one thing is then left. */
 static Node *
-take_out_comparison(Query *query, Node *condition, void *state)
+without_null_tests(Node *condition)
+{
+	List *rest = NIL;
+
+	foreach_ptr(Node, choice, is_orclause(condition) ? ((BoolExpr *) condition)->args : NIL)
+		if (!IsA(choice, NullTest) || ((NullTest *) choice)->nulltesttype != IS_NULL)
+			rest = lappend(rest, choice);
+	return list_length(rest) == 1 ? linitial(rest) : condition;
+}
+
+static Node *
+take_out_comparison(Query *query, Node *whole, void *state)
 {
 	Search *search = state;
 	Idiom *idiom = search->idiom;
+	Node *condition = search->is_loose ? without_null_tests(whole) : whole;
 	Inequality inequality;
 	const SubLink *bound = conditions_as_inequality(condition, &inequality)
-							   ? (SubLink *) stamps_base(inequality.low)
+							   ? (SubLink *) base_of(search, inequality.low)
 							   : NULL;
 	AttrNumber column = bound != NULL && IsA(bound, SubLink) && bound->subLinkType == EXPR_SUBLINK
-							? column_under_max((Query *) bound->subselect, 1, search->target)
+							? column_under_max(search, (Query *) bound->subselect, 1)
 							: 0;
 
 	if (column == 0 || ((OpExpr *) condition)->location < 0)
-		return condition;
+		return whole;
 	search->has_two_columns |=
 		idiom->column != NULL &&
 		!text_equal(idiom->column, get_attname(search->target, column, false));
 	idiom->column = get_attname(search->target, column, false);
-	idiom->is_strict |= inequality.is_strict;
+	idiom->is_strict |= inequality.is_strict && condition == whole;
 	idiom->locations = lappend_int(idiom->locations, ((OpExpr *) condition)->location);
 	search->queries = lappend(search->queries, query);
 	search->sides = lappend(search->sides, inequality.high);
@@ -100,7 +136,7 @@ find_stamps(const Search *search, int column)
 			const Stamp *output = stamps_find(outputs, stamp->occurrence);
 
 			if (output == NULL ||
-				!equal(stamps_base((Node *) output->key), stamps_base((Node *) stamp->key)))
+				!equal(base_of(search, (Node *) output->key), base_of(search, (Node *) stamp->key)))
 				return false;
 		}
 		idiom->stamps = list_concat(idiom->stamps, stamps);
@@ -108,10 +144,10 @@ find_stamps(const Search *search, int column)
 	return true;
 }
 
-Idiom *
-idiom_find(const Select *select, Oid target)
+static Idiom *
+find(const Select *select, Oid target, bool is_loose)
 {
-	Search search = {target, palloc0(sizeof(Idiom))};
+	Search search = {target, is_loose, palloc0(sizeof(Idiom))};
 	Idiom *idiom = search.idiom;
 	int column;
 
@@ -121,16 +157,35 @@ idiom_find(const Select *select, Oid target)
 	conditions_edit(idiom->lifted->query, take_out_comparison, &search);
 	column = idiom->column != NULL ? columns_find_exact(select->columns, idiom->column) : -1;
 	if (column < 0 || search.has_two_columns ||
+		!OidIsValid(
+			lookup_type_cache(TupleDescAttr(select->columns, column)->atttypid, TYPECACHE_LT_OPR)
+				->lt_opr) ||
 		list_member_oid(lineage_tables(idiom->lifted), target))
 		return NULL;
 	idiom->occurrences = slicing_trace(idiom->lifted->query);
 	return find_stamps(&search, column) ? idiom : NULL;
 }
 
+Idiom *
+idiom_find(const Select *select, Oid target)
+{
+	return find(select, target, false);
+}
+
+Idiom *
+idiom_find_loosely(const Select *select, Oid target)
+{
+	return find(select, target, true);
+}
+
 static Node *
 admit_ties(Query *query, Node *condition, void *idiom)
 {
 	Inequality inequality;
+	ListCell *cell;
+
+	foreach(cell, is_orclause(condition) ? ((BoolExpr *) condition)->args : NIL)
+		lfirst(cell) = admit_ties(query, lfirst(cell), idiom);
 
 	if (!conditions_as_inequality(condition, &inequality) ||
 		!list_member_int(((Idiom *) idiom)->locations, ((OpExpr *) condition)->location))

@@ -28,6 +28,12 @@ typedef struct Idiom
  */
 extern Idiom *idiom_find(const Select *select, Oid target);
 
+/*
+ * The same, but each side may be any expression of its column, and the comparison may have "OR ...
+ * IS NULL".  No mark can stand for such a max().
+ */
+extern Idiom *idiom_find_loosely(const Select *select, Oid target);
+
 /* The query with ">=" in place of ">".  The second also has this value in place of max(). */
 extern Select *idiom_with_ties(const Idiom *idiom, const Select *select);
 extern Select *idiom_with_bound(const Idiom *idiom, const Select *select, Oid target, Oid type,

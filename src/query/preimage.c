@@ -144,12 +144,27 @@ preimage_column(const Expr *key)
 	return IsA(key, Var) ? NULL : rising_column(key);
 }
 
+/* NULL unless the key is a time that is computed, in whatever way, from one column which is a time
+ * too. */
+static Var *
+only_column(const Expr *key)
+{
+	Node *expression = unconstify(Node *, (const Node *) key);
+	List *columns = list_union(pull_vars_of_level(expression, 0), NIL);
+
+	return list_length(columns) == 1 && is_time(getBaseType(exprType(linitial(columns)))) &&
+				   is_time(getBaseType(exprType(expression))) && !checkExprHasSubLink(expression) &&
+				   !expression_returns_set(expression) && !contain_volatile_functions(expression)
+			   ? linitial(columns)
+			   : NULL;
+}
+
 static bool
-begin_curve(Curve *curve, const Expr *key, Calendar calendar)
+begin_curve_over(Curve *curve, Var *column, const Expr *key, Calendar calendar)
 {
 	Node *expression = copyObject((Node *) key);
 
-	*curve = (Curve){rising_column(key), .calendar = calendar};
+	*curve = (Curve){column, .calendar = calendar};
 	if (curve->column == NULL)
 		return false;
 	curve->type = getBaseType(curve->column->vartype);
@@ -159,6 +174,12 @@ begin_curve(Curve *curve, const Expr *key, Calendar calendar)
 		curve->type != DATEOID && !IsA(expression, Var) && has_instant(expression, NULL);
 	curve->expression = prepare(expression);
 	return true;
+}
+
+static bool
+begin_curve(Curve *curve, const Expr *key, Calendar calendar)
+{
+	return begin_curve_over(curve, rising_column(key), key, calendar);
 }
 
 /* The first point at which the curve reaches the bound.  Returns false if there is none nearby. */
@@ -319,7 +340,7 @@ preimage_image(const Expr *key, Calendar calendar, Window window)
 	Window image;
 	Curve curve;
 
-	if (preimage_column(key) == NULL || !begin_curve(&curve, key, calendar))
+	if (IsA(key, Var) || !begin_curve_over(&curve, only_column(key), key, calendar))
 		return window;
 	input.type = curve.type;
 	image.start = height_at(
@@ -328,7 +349,7 @@ preimage_image(const Expr *key, Calendar calendar, Window window)
 		&curve, calendar_from_instant(input, calendar_to_instant(calendar, window.end) - 1));
 	return TIMESTAMP_NOT_FINITE(image.start) || TIMESTAMP_NOT_FINITE(image.end)
 			   ? window
-			   : (Window){image.start, image.end + 1};
+			   : (Window){Min(image.start, image.end), Max(image.start, image.end) + 1};
 }
 
 /* The point of the side that is not the curve's column; infinite if it is not a known time. */

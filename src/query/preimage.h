@@ -25,7 +25,7 @@ extern Expr *preimage_from(const Expr *key, Datum bound);
 
 /*
  * The other way round: the stretch of time that the key gives to the rows whose column lies in a
- * window. It is the window itself if that cannot be told.
+ * window, judged by that window's two ends.  It is the window itself if that cannot be told.
  */
 extern Window preimage_image(const Expr *key, Calendar calendar, Window window);
 

@@ -53,12 +53,6 @@ drop_all(List *occurrences, const char *obstacle)
 	foreach_ptr(Occurrence, each, occurrences)                                                     \
 	each->flag |= (value)
 
-static List *
-conditions_of(Query *query, Node *qualification)
-{
-	return conditions_split(conditions_unaliased(query, qualification));
-}
-
 /* Notes the tables whose rows a condition tests, unless it only matches those of two FROM items. */
 static void
 note_filters(const List *occurrences, const List *conditions)
@@ -238,6 +232,7 @@ trace_sublink(Query *query, const SubLink *link)
 		List *compared =
 			link->subLinkType == ANY_SUBLINK ? facts_across_in(occurrence, query, link) : NIL;
 
+		occurrence->is_in_subquery = true;
 		occurrence->item = 0;
 		occurrence->facts = NIL;
 		take_outer_facts(occurrence, query);
@@ -549,6 +544,7 @@ trace_elsewhere(Node *node, Elsewhere *elsewhere)
 					 : "it is read in a subquery outside FROM, WHERE, HAVING and the select list"))
 	{
 		occurrence->outer_facts = NIL;
+		occurrence->is_in_subquery = true;
 		elsewhere->occurrences = lappend(elsewhere->occurrences, occurrence);
 	}
 	return false;

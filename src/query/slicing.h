@@ -69,6 +69,7 @@ typedef struct Occurrence
 	bool is_filtered; /* by a condition that is not a join's */
 	bool is_inner_joined;
 	bool is_outer_joined; /* on the side that may be NULL */
+	bool is_in_subquery;  /* of an expression */
 	bool is_in_set_operation;
 	bool is_hidden; /* from this user, by a security_barrier view */
 

@@ -168,12 +168,6 @@ join_sides(Search *search, Query *query, JoinType type, Side left, Side right,
 }
 
 static List *
-conditions_of(Query *query, Node *qualification)
-{
-	return conditions_split(conditions_unaliased(query, qualification));
-}
-
-static List *
 as_columns_of(int entry, const List *indexes)
 {
 	List *key = NIL;
