@@ -2,8 +2,10 @@
  * file.c
  *	  Reading one file of a project.
  */
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -18,10 +20,16 @@
 FileKind
 file_kind(const char *path)
 {
-	static const char *const texts[] = {".sql", ".csv", ".md", ".jinja", ".j2", NULL};
+	static const char *const texts[] = {".sql", ".md", ".jinja", ".j2", NULL};
 	static const char *const documents[] = {".yml", ".yaml", NULL};
-	const char *extension = strrchr(path, '.');
+	const char *dot = strrchr(path, '.');
+	char extension[16];
 
+	snprintf(extension, sizeof(extension), "%s", dot != NULL ? dot : "");
+	for (char *c = extension; *c != '\0'; c++)
+		*c = (char) tolower((unsigned char) *c);
+	if (text_equal(extension, ".csv"))
+		return FILE_SEED;
 	if (text_is_among(extension, texts))
 		return FILE_TEXT;
 	return text_is_among(extension, documents) ? FILE_YAML : FILE_OTHER;
@@ -64,7 +72,9 @@ check_encoding(const Buffer *bytes, Contents *contents)
 	contents->error =
 		*end == '\0'
 			? text_format("the file contains a NUL byte; save it as UTF-8 text")
-			: text_format("the file is not UTF-8: it contains byte 0x%02x", (unsigned char) *end);
+			: text_format(
+				  "the file is not UTF-8: it contains byte 0x%02x; save it as UTF-8, in Excel as \"CSV UTF-8\"",
+				  (unsigned char) *end);
 }
 
 Contents

@@ -10,6 +10,7 @@
 typedef enum FileKind
 {
 	FILE_TEXT,
+	FILE_SEED,
 	FILE_YAML,
 	FILE_OTHER /* Only its name is sent. */
 } FileKind;

@@ -52,7 +52,7 @@ append_contents(Buffer *json, const char *path, Strings *variables)
 		buffer_append_json(json, contents.text);
 
 		/* A seed is data, which is never rendered and may come from anyone. */
-		if (!text_ends_with(path, ".csv"))
+		if (file_kind(path) != FILE_SEED)
 			environment_scan(variables, contents.text);
 	}
 	free(contents.text);

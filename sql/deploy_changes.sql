@@ -30,6 +30,27 @@ SELECT n FROM prod.direct;
 SELECT deploy();
 SELECT chosen('state:modified');
 
+-- So does a var.  A model that asks to be tracked is a table.
+CALL put('models/marts/plain.sql', $${{ config(track_changes=true) }} select {{ var('n') }} as n$$);
+SELECT deploy(vars => '{"n": 1, "other": 1}');
+SELECT deploy(vars => '{"n": 1, "other": 2}');
+SELECT deploy(vars => '{"n": 2, "other": 2}');
+SELECT materialized, strategy FROM incmodel.models WHERE model = 'plain';
+CALL put('models/marts/plain.sql', 'select 1 as n');
+CALL fails($$SELECT chosen('prod.*,plian')$$);
+
+-- A misspelled key or folder is named.  A file that cannot be read does not make its readers fail too.
+BEGIN;
+CALL put('dbt_project.yml', '{"name": "shop", "on_run_end": ["select 1"], "models": {"shop": {"mart": {"+materialized": "table"}, "staging": {"deep": {}}}}}');
+CALL put('models/typos.yml', '{"version": 2, "seed": [], "models": [{"name": "direct", "colums": []},
+    {"name": "nested", "description": "", "columns": [{"name": "n", "data_test": ["unique"], "data_type": "int", "tags": []}]}]}');
+SELECT line FROM deploy(dry_run => true) line WHERE line !~ '^info';
+CALL put('seeds/codes.csv', NULL);
+UPDATE files SET content = '{"__error__": "unreadable"}' WHERE path IN ('seeds/codes.csv', 'models/sources.yml');
+CALL put('models/coded.sql', $$select * from {{ ref('codes') }}$$);
+SELECT line FROM deploy(dry_run => true) line WHERE line ~ '^error';
+ROLLBACK;
+
 -- A project's source has a freshness too.
 CALL put('models/sources.yml', '{"sources": [{"name": "lab", "loaded_at_field": "at",
     "freshness": {"warn_after": {"count": 1, "period": "day"}, "__line__": 3}, "tables": [{"name": "src"}]}]}');

@@ -32,9 +32,6 @@ CREATE TABLE incmodel.follower (
     seen_revision bigint NOT NULL,
     PRIMARY KEY (upstream_id, model_id, columns, by_window));
 CREATE INDEX ON incmodel.follower (model_id);
-
--- A ref() of a plain table first looks for a model of that name, in any case.
-CREATE INDEX definition_lower_name ON incmodel.definition (lower(model_name COLLATE "default"));
 COMMENT ON TABLE incmodel.follower IS 'internal: the models whose watermark or event time comes from another';
 SELECT pg_catalog.pg_extension_config_dump('incmodel.follower', '');
 CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON incmodel.follower EXECUTE FUNCTION incmodel.guard_catalog();
@@ -66,6 +63,7 @@ CREATE FUNCTION incmodel.note_edit() RETURNS trigger LANGUAGE c AS 'MODULE_PATHN
 COMMENT ON FUNCTION incmodel.note_edit() IS 'internal: notices a write to a tracked target';
 GRANT EXECUTE ON FUNCTION incmodel.note_edit() TO PUBLIC;
 
+-- It returns its argument.  IMMUTABLE keeps it from changing how a query is analysed or planned.
 CREATE FUNCTION incmodel.unless_clock(anyelement) RETURNS anyelement
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'incmodel_unless_clock';
 COMMENT ON FUNCTION incmodel.unless_clock(anyelement) IS 'internal: notices that a tracked model converts a value such as ''today''';
@@ -196,6 +194,9 @@ WHERE pg_catalog.pg_has_role(r.oid, 'USAGE') OFFSET 0;
 ALTER TABLE incmodel.definition DROP old_owner,
     ADD node text;              -- of a deployed model: what its project says of it, as JSON
 
+-- A ref() of a plain table first looks for a model of that name, in any case.
+CREATE INDEX definition_lower_name ON incmodel.definition (lower(model_name COLLATE "default"));
+
 ALTER TABLE incmodel.source DROP old_owner, ADD PRIMARY KEY (source_name, table_name, owner),
     ADD config jsonb,           -- loaded_at_field and freshness
     ADD has_rival boolean NOT NULL DEFAULT false;
@@ -244,7 +245,7 @@ ALTER TABLE incmodel.run_log
     ADD hint text,
     ADD is_refusal boolean NOT NULL DEFAULT false,
     ADD is_due boolean NOT NULL DEFAULT false,      -- incmodel_build_due() made the run
-    ADD is_large boolean NOT NULL DEFAULT false,    -- the next two are, and will be cut down
+    ADD is_large boolean NOT NULL DEFAULT false,    -- tests or compiled_sql is long, and a later run will shorten it
     ADD tests jsonb,
     ADD compiled_sql text,
     ADD invocation_id uuid,

@@ -6,6 +6,7 @@
 
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_authid.h"
 #include "catalog/pg_namespace.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
@@ -122,6 +123,16 @@ role_set(const char *name, const char *value, int elevel)
 	if (strcmp(GetConfigOption(name, false, false), value) != 0)
 		(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
 								 elevel, false);
+}
+
+void
+role_execute_as_superuser(const char *statement)
+{
+	RoleSwitch previous = role_enter_catalog(BOOTSTRAP_SUPERUSERID);
+
+	role_set("client_min_messages", "warning", ERROR);
+	sql_execute(statement);
+	role_leave(previous);
 }
 
 bool

@@ -48,4 +48,7 @@ extern bool role_is_trusted(Oid role);
 /* role_enter(), for SQL that must find only the server's own objects, and print names in full. */
 extern RoleSwitch role_enter_catalog(Oid role);
 
+/* Only for DDL that runs nobody's code. */
+extern void role_execute_as_superuser(const char *statement);
+
 #endif

@@ -9,6 +9,7 @@
 #include "mb/pg_wchar.h"
 #include "parser/scansup.h"
 #include "utils/formatting.h"
+#include "utils/varlena.h"
 
 #include "base/list.h"
 #include "base/text.h"
@@ -74,8 +75,19 @@ text_compare_cells(const ListCell *left, const ListCell *right)
 	return strcmp(lfirst(left), lfirst(right));
 }
 
-static bool
-is_word_character(char c)
+bool
+text_is_near(const char *name, const char *known)
+{
+	int length = (int) strlen(name);
+	int tolerance = Min(Max(length / 4, 1), 3);
+
+	return length < NAMEDATALEN && varstr_levenshtein_less_equal(asc_tolower(name, length), length,
+																 known, (int) strlen(known), 1, 1,
+																 1, tolerance, true) <= tolerance;
+}
+
+bool
+text_is_word_character(char c)
 {
 	return isalnum((unsigned char) c) || c == '_' || IS_HIGHBIT_SET(c);
 }
@@ -86,8 +98,8 @@ text_has_word(const char *text, const char *word)
 	size_t length = strlen(word);
 
 	for (const char *at = text; *at != '\0'; at++)
-		if ((at == text || !is_word_character(at[-1])) && pg_strncasecmp(at, word, length) == 0 &&
-			!is_word_character(at[length]))
+		if ((at == text || !text_is_word_character(at[-1])) &&
+			pg_strncasecmp(at, word, length) == 0 && !text_is_word_character(at[length]))
 			return true;
 	return false;
 }

@@ -90,7 +90,7 @@ has_path(const GraphNode *node, const char *key, const char *value)
 					  dict_text(node->outline.node, "original_file_path"));
 }
 
-/* With or without its ending. */
+/* The name may be given with or without its ending. */
 static bool
 has_file_name(const GraphNode *node, const char *key, const char *value)
 {

@@ -26,8 +26,8 @@ typedef struct Selection
 	ModelAccess access;
 	bool only_looks;
 	bool may_be_empty;
-	const char
-		*schema; /* of a "schema.*" earlier in the term, in which names are then looked for */
+	/* After a "schema.*" in the term, names are looked for in that schema. */
+	const char *schema;
 } Selection;
 
 static void
@@ -114,8 +114,10 @@ unquoted(char *text)
 																	: text;
 }
 
-/* Without a method, all in the schema.  In a deployment, a name may also be that of a folder, as in
- * dbt. */
+/*
+ * Without a method, all in the schema.  In a deployment, a name may also be that of a folder, as in
+ * dbt.
+ */
 static Bitmapset *
 match_all(const Selection *selection, const char *method, const char *value)
 {
@@ -140,6 +142,22 @@ is_file_name(const char *text)
 		   (pg_strcasecmp(ending, ".sql") == 0 || pg_strcasecmp(ending, ".csv") == 0);
 }
 
+/* A name that means nothing is likely misspelled, and a scheduler would not notice a warning. */
+static Bitmapset *
+match_in_schema(const Selection *selection, char *name)
+{
+	Bitmapset *matches = match_all(selection, is_file_name(name) ? "file" : "fqn", unquoted(name));
+
+	if (matches == NULL && !selection->may_be_empty && strchr(name, '*') == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("schema \"%s\" has no model, file or folder \"%s\"", selection->schema,
+				   unquoted(name)),
+			errhint(
+				"incmodel.models lists the models. A project's test is selected with a model that it reads."));
+	return matches;
+}
+
 /* "core" is the criterion without its pluses. */
 static Bitmapset *
 match_core(Selection *selection, const char *criterion, char *core)
@@ -157,7 +175,7 @@ match_core(Selection *selection, const char *criterion, char *core)
 	if (core[0] != '"' && strchr(core, '/') != NULL)
 		return match_all(selection, "path", core);
 	if (selection->schema != NULL)
-		return match_all(selection, is_file_name(core) ? "file" : "fqn", unquoted(core));
+		return match_in_schema(selection, core);
 	if (length > 2 && strcmp(core + length - 2, ".*") == 0)
 	{
 		selection->schema = names_parse(core).schema;
@@ -223,8 +241,10 @@ match_criterion(Selection *selection, const char *criterion)
 								 : bms_join(after, widen(selection->graph, matches, true, up));
 }
 
-/* As in dbt, a project's test comes with any model that it reads.  It may read that through a table
- * of its failures. */
+/*
+ * As in dbt, a project's test comes with any model that it reads.  It may read that through a table
+ * of its failures.
+ */
 static Bitmapset *
 with_tests(const Graph *graph, Bitmapset *matches)
 {

@@ -58,7 +58,7 @@ typedef struct Progress
 	List *source_marks;	 /* these two hold char *; see feed/marks.c */
 	List *mark_witness;
 	int64 revision;	 /* as it was loaded */
-	List *followers; /* pairs of integers; see feed/rewinds.c */
+	List *followers; /* pairs of integers; see feed/announce.c */
 } Progress;
 
 #define NO_PROGRESS                                                                                \

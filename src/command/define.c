@@ -155,8 +155,8 @@ open_or_create(Call *call, ModelName name)
 	return model;
 }
 
-static void
-check_first_build(void *renderer)
+void
+define_check_first_build(void *renderer)
 {
 	(void) select_check_syntax(render_select(renderer, false, "NULL"));
 }
@@ -171,7 +171,7 @@ check_sql(const Model *model, Renderer *renderer, const ModelOptions *options)
 	if (model->node == NULL)
 		render_check_names(renderer);
 	renderer->has_guessed = false;
-	error = attempt_to_learn(check_first_build, renderer);
+	error = attempt_to_learn(define_check_first_build, renderer);
 	if (error != NULL && !renderer->has_guessed)
 		ReThrowError(error);
 

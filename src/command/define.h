@@ -34,6 +34,9 @@ extern const ModelOptions *define_deployed(ModelName name, Oid new_owner, const 
  */
 extern void define_drop_deployed(const char *name, bool drop_table);
 
+/* An AttemptStep that raises unless the Renderer's first-build branch is one SELECT. */
+extern void define_check_first_build(void *renderer);
+
 /* Raises unless the user may create in the schema, or create that. */
 extern void define_check_may_create_in(const char *schema);
 

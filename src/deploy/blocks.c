@@ -8,7 +8,6 @@
 #include "miscadmin.h"
 
 #include "base/list.h"
-#include "base/text.h"
 #include "catalog/deployments.h"
 #include "deploy/blocks.h"
 #include "deploy/findings.h"

@@ -13,13 +13,12 @@
 
 #include "base/attempt.h"
 #include "base/list.h"
-#include "base/sql.h"
 #include "base/text.h"
+#include "command/define.h"
 #include "deploy/configure.h"
 #include "deploy/nodes.h"
 #include "deploy/yaml.h"
 #include "model/json.h"
-#include "model/layers.h"
 #include "model/option_values.h"
 #include "query/logic.h"
 #include "query/select.h"
@@ -80,12 +79,6 @@ texts_as_list(const List *texts)
 }
 
 static TemplateValue *
-text_or_none(const char *text)
-{
-	return text != NULL ? template_string(text) : template_none();
-}
-
-static TemplateValue *
 only_keys(const TemplateValue *dict, const List *keys)
 {
 	TemplateValue *kept = template_dict();
@@ -113,7 +106,7 @@ describe(const ProjectNode *node, const List *path)
 	dict_set(description, "resource_type", template_string(nodes_resource_type(node->role)));
 	dict_set(description, "package_name", template_string(node->package->name));
 	dict_set(description, "name", template_string(node->name));
-	dict_set(description, "version", text_or_none(node->version));
+	dict_set(description, "version", template_string_or_none(node->version));
 	dict_set(description, "database", template_string(get_database_name(MyDatabaseId)));
 	dict_set(description, "path", template_string(node->inner_path));
 	dict_set(description, "original_file_path",
@@ -165,6 +158,7 @@ configure_options(Deploy *deploy, ProjectNode *node)
 	TemplateValue *inherited =
 		configure_from_project(node->package, nodes_section(node->role), path);
 	TemplateValue *own = template_dict();
+	const char *usual = "view";
 
 	node->description = describe(node, path);
 	node->arguments = node->package != root
@@ -190,10 +184,14 @@ configure_options(Deploy *deploy, ProjectNode *node)
 	options_accumulate(node->config, node->arguments);
 	node->is_enabled = dict_flag(node->config, "enabled", true);
 
+	/* A model that asks to be tracked means a table. */
+	if (dict_flag(node->config, "track_changes", false) &&
+		!dict_flag(inherited, "track_changes", false))
+		usual = "table";
 	if (dict_text(node->config, "materialized") == NULL)
-		dict_set(node->config, "materialized", template_string("view"));
+		dict_set(node->config, "materialized", template_string(usual));
 	if (dict_text(inherited, "materialized") == NULL && dict_text(own, "materialized") == NULL)
-		dict_set(own, "materialized", template_string("view"));
+		dict_set(own, "materialized", template_string(usual));
 	/* Where both are the project's defaults, the model stays what it is in dbt. */
 	if (text_list_contains(list_make2("ephemeral", "view"),
 						   dict_text(node->config, "materialized")))
@@ -215,7 +213,7 @@ generated_name(const ProjectNode *node, const char *macro, const char *option)
 
 	renderer->more_names = template_dict();
 	dict_set(renderer->more_names, "incmodel_custom",
-			 text_or_none(dict_text(node->config, option)));
+			 template_string_or_none(dict_text(node->config, option)));
 	dict_set(renderer->more_names, "incmodel_node", template_copy(node->description));
 	name = text_trim(
 		render_text(renderer, psprintf("{{ %s(incmodel_custom, incmodel_node) }}", macro)));
@@ -239,12 +237,6 @@ configure_target(Deploy *deploy, ProjectNode *node)
 }
 
 static void
-render_first_build(void *renderer)
-{
-	(void) select_check_syntax(render_select(renderer, false, "NULL"));
-}
-
-static void
 render_hooks(void *renderer)
 {
 	const ModelOptions *options = render_options(renderer);
@@ -253,15 +245,21 @@ render_hooks(void *renderer)
 		(void) render_hook(renderer, hook->sql, true);
 }
 
-/* With this in its description, a node changes when a macro does that it or a hook of it can call.
- */
+/* With this in its description, a node changes when a macro or a var that it may use does. */
 static void
-note_macros(ProjectNode *node, Renderer *renderer)
+note_macros(const Deploy *deploy, ProjectNode *node, Renderer *renderer)
 {
+	const TemplateValue *vars = dict_part(dict_part(deploy->project, "vars"), node->package->name);
+	const char *templates;
 	List *texts;
 
 	(void) attempt_to_learn(render_hooks, renderer);
 	texts = render_macro_texts(renderer);
+	templates = psprintf("%s %s", node->text, text_join(texts, " "));
+	foreach_ptr(TemplateValue, name, text_has_word(templates, "var") ? vars->keys : NIL)
+		if (text_has_word(templates, name->string))
+			texts = lappend(
+				texts, psprintf("%s %s", name->string, json_text_of(template_get(vars, name))));
 	if (texts != NIL)
 		dict_set(node->description, "macro_checksum",
 				 template_string(psprintf(UINT64_FORMAT, logic_hash_text(text_join(texts, "\n")))));
@@ -271,7 +269,8 @@ const char *
 configure_inputs(Deploy *deploy, ProjectNode *node)
 {
 	Renderer *renderer = node->role != ROLE_SEED ? begin_parsing(deploy, node) : NULL;
-	ErrorData *error = renderer != NULL ? attempt_to_learn(render_first_build, renderer) : NULL;
+	ErrorData *error =
+		renderer != NULL ? attempt_to_learn(define_check_first_build, renderer) : NULL;
 	TemplateValue *depends_on = template_dict();
 	List *ids = NIL;
 
@@ -291,13 +290,10 @@ configure_inputs(Deploy *deploy, ProjectNode *node)
 		ReThrowError(error);
 	foreach_ptr(const ReferencedSource, source,
 				renderer != NULL ? renderer->referenced_sources : NIL)
-	{
-		node->reads_source = true;
 		ids = lappend(ids, pstrdup(source->unique_id));
-	}
 	dict_set(depends_on, "nodes", texts_as_list(ids));
 	dict_set(node->description, "depends_on", depends_on);
 	if (renderer != NULL)
-		note_macros(node, renderer);
+		note_macros(deploy, node, renderer);
 	return NULL;
 }

@@ -16,6 +16,7 @@
 #include "deploy/configure.h"
 #include "deploy/deploy.h"
 #include "deploy/files.h"
+#include "deploy/misspellings.h"
 #include "deploy/nodes.h"
 #include "deploy/registration.h"
 #include "deploy/sources.h"
@@ -107,11 +108,26 @@ choose_nodes(Deploy *deploy)
 	return tests;
 }
 
+/* Could what is missing be in a file that is an error already? */
+static bool
+may_be_unreadable(const Deploy *deploy, const char *missing, const char *name)
+{
+	bool is_source = strchr(missing, '"') == NULL;
+
+	foreach_ptr(const ProjectNode, table, is_source ? deploy->sources : NIL)
+		if (text_equal(missing, psprintf("source %s.%s",
+										 dict_text(table->description, "source_name"), name)))
+			return false;
+	foreach_ptr(const ProjectFile, file, deploy->unreadable)
+		if (files_is_yaml(file) ? is_source : text_equal(files_stem(file), name))
+			return true;
+	return false;
+}
+
 static void
 find_inputs(Deploy *deploy, ProjectNode *node)
 {
 	const char *missing = configure_inputs(deploy, node);
-
 	const char *name;
 
 	if (missing == NULL)
@@ -119,12 +135,14 @@ find_inputs(Deploy *deploy, ProjectNode *node)
 	/* It ends in the name, after a quote or a dot. */
 	name = missing + strcspn(missing, "\".") + 1;
 	name = pnstrdup(name, strcspn(name, "\""));
+	node->has_failed = true;
+	if (may_be_unreadable(deploy, missing, name))
+		return;
 	findings_add(
 		deploy, findings_locate(deploy, node->place, name, name), node->name, SEVERITY_ERROR,
 		psprintf(
 			"it refers to %s, which the project does not have or has disabled. Correct the name, or install the package that has it.",
 			missing));
-	node->has_failed = true;
 }
 
 /*
@@ -191,6 +209,7 @@ take_steps(Deploy *deploy)
 		package->renderer->docs = deploy->docs;
 	}
 	nodes_find(deploy);
+	misspellings_find(deploy);
 	sources_store(deploy);
 	singular_tests = choose_nodes(deploy);
 	store_project(deploy);

@@ -195,9 +195,11 @@ add_file(Deploy *deploy, const char *path, TemplateValue *content)
 		if (strncmp(path, package->folder, strlen(package->folder)) == 0)
 			file->package = package;
 	own_path = path + strlen(file->package->folder);
-	if (strcmp(own_path, PROJECT_FILE) == 0 || !is_readable(deploy, path, content))
+	if (strcmp(own_path, PROJECT_FILE) == 0)
 		return;
-	if (strcmp(own_path, "packages.yml") == 0 || strcmp(own_path, "dependencies.yml") == 0)
+	if (!is_readable(deploy, path, content))
+		deploy->unreadable = lappend(deploy->unreadable, file);
+	else if (strcmp(own_path, "packages.yml") == 0 || strcmp(own_path, "dependencies.yml") == 0)
 		check_installed(deploy, path, content);
 	else if ((why = why_passed_over(file)) != NULL)
 		findings_add(deploy, (Place){path}, NULL, SEVERITY_NOTICE,
@@ -285,8 +287,7 @@ describe_project(Deploy *deploy, const TemplateValue *environment)
 	dict_set(project, "name", template_string(root->name));
 	dict_set(project, "target",
 			 template_string(request->target != NULL ? request->target : "prod"));
-	dict_set(project, "defer_to",
-			 request->defer_to != NULL ? template_string(request->defer_to) : template_none());
+	dict_set(project, "defer_to", template_string_or_none(request->defer_to));
 	dict_set(project, "env", without_secrets(environment));
 	dict_set(project, "vars", vars);
 	dict_set(project, "dispatch", dispatch);

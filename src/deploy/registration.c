@@ -4,15 +4,14 @@
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
 #include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
-#include "catalog/deployments.h"
 #include "catalog/locks.h"
-#include "catalog/namespace.h"
 #include "command/define.h"
 #include "command/problems.h"
 #include "deploy/findings.h"
@@ -112,7 +111,6 @@ retire(const Deploy *deploy, const Model *model)
 		text_equal(dict_text(json_text_read_valid(model->node), "resource_type"), "test");
 	bool has_table = OidIsValid(model->target) && !is_test;
 	bool is_history = has_table && (model->progress.adopted || strcmp(holds, "state") != 0);
-
 	ProjectNode *heir = has_table ? find_heir(deploy, model) : NULL;
 
 	/* Only a snapshot goes on with a history.  A stream's pending changes would be lost. */

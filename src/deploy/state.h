@@ -81,8 +81,7 @@ typedef struct ProjectNode
 	bool is_enabled;
 	bool has_failed;
 	List *inputs; /* ProjectNode */
-	bool reads_source;
-	int visit; /* for walks of the graph */
+	int visit;	  /* for walks of the graph */
 } ProjectNode;
 
 typedef struct Deploy
@@ -94,6 +93,8 @@ typedef struct Deploy
 
 	List *packages; /* the project comes first */
 	List *files;
+	/* The files that are not among those, because the client could not read them. */
+	List *unreadable;
 	TemplateValue *project; /* as Deployment.project has it */
 	TemplateValue *docs;
 	List *nodes;

@@ -23,12 +23,6 @@
 
 #define DEFAULT_LOOKBACK 1
 
-static const WindowsFeed *
-feed_of(const RunPlan *plan)
-{
-	return (const WindowsFeed *) plan->feed;
-}
-
 static Timestamp
 parse_time(Calendar calendar, Oid type, const char *text, const char *what)
 {
@@ -244,7 +238,10 @@ reopen_windows(const RunPlan *plan, WindowsFeed *own)
 		ledger_add_range(own->due, member->window);
 }
 
-/* A lookback reaches such windows at every run, with no reason to think that they have changed. */
+/*
+ * Leaves alone the done windows whose input has expired.  A lookback reaches those at every run, so
+ * only one that is reopened or asked for earns a warning.
+ */
 static void
 spare_expired_windows(const RunPlan *plan, WindowsFeed *own, Timestamp expired_until)
 {

@@ -20,6 +20,12 @@ typedef struct WindowsFeed
 	bool reads_at_once;	 /* for a comparison with the query as it is written */
 } WindowsFeed;
 
+static inline const WindowsFeed *
+feed_of(const RunPlan *plan)
+{
+	return (const WindowsFeed *) plan->feed;
+}
+
 /* Fills in "due" and what follows from it, once the feed has its column and its calendar. */
 extern void due_windows_plan(const RunPlan *plan, WindowsFeed *own, Progress *progress);
 

@@ -32,16 +32,9 @@
 
 typedef struct WindowsReading
 {
-	Bitmapset
-		*awaiting; /* the positions of the due windows that an upstream model has yet to load */
+	Bitmapset *awaiting; /* positions of the due windows that an upstream has yet to load */
 	int64 timeless_rows;
 } WindowsReading;
-
-static const WindowsFeed *
-feed_of(const RunPlan *plan)
-{
-	return (const WindowsFeed *) plan->feed;
-}
 
 /* A rebuilt table that declares no event time is a lookup, which may rightly be old. */
 static bool

@@ -6,8 +6,6 @@
 
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/formatting.h"
-#include "utils/varlena.h"
 
 #include "base/text.h"
 #include "model/json.h"
@@ -189,12 +187,7 @@ find_spec(const char *name)
 static void
 reject_if_near(const char *name, const char *known)
 {
-	int length = (int) strlen(name);
-	int tolerance = Min(Max(length / 4, 1), 3);
-
-	if (known != NULL && length < NAMEDATALEN &&
-		varstr_levenshtein_less_equal(asc_tolower(name, length), length, known, (int) strlen(known),
-									  1, 1, 1, tolerance, true) <= tolerance)
+	if (known != NULL && text_is_near(name, known))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("unrecognized option \"%s\"", name),
 				errhint("Perhaps you meant \"%s\".", known));

@@ -48,7 +48,7 @@ typedef struct Closure
 	List *functions;
 	List *types;
 	bool has_operators_and_casts;
-	bool follows_computed_names; /* and has yet to meet one, which could be any function's */
+	bool has_all_functions; /* because some body has EXECUTE, and so could call any */
 } Closure;
 
 static void
@@ -255,9 +255,9 @@ static void
 add_named_in(Closure *closure, const char *body)
 {
 	add_operators_and_casts(closure);
-	if (closure->follows_computed_names && text_has_word(body, "execute"))
+	if (!closure->has_all_functions && text_has_word(body, "execute"))
 	{
-		closure->follows_computed_names = false;
+		closure->has_all_functions = true;
 		describe_users_entries(closure, ProcedureRelationId, ProcedureOidIndexId, add_any_function);
 	}
 	for (const char *at = body; *at != '\0';)
@@ -430,7 +430,7 @@ describe_type(Closure *closure, Oid type)
 void
 definitions_describe(StringInfo out, const List *functions, const List *types)
 {
-	Closure closure = {out, list_copy(functions), list_copy(types), .follows_computed_names = true};
+	Closure closure = {out, list_copy(functions), list_copy(types)};
 
 	/* Comparing or sorting values uses these, without a word in the query. */
 	describe_users_entries(&closure, CollationRelationId, CollationOidIndexId,
@@ -453,7 +453,8 @@ definitions_describe(StringInfo out, const List *functions, const List *types)
 List *
 definitions_callees(Oid function)
 {
-	Closure closure = {makeStringInfo(), list_make1_oid(function), .has_operators_and_casts = true};
+	Closure closure = {makeStringInfo(), list_make1_oid(function), .has_operators_and_casts = true,
+					   .has_all_functions = true};
 
 	for (int i = 0; i < list_length(closure.functions); i++)
 		describe_function(&closure, list_nth_oid(closure.functions, i));

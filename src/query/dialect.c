@@ -34,12 +34,6 @@ static const struct
 };
 
 static bool
-is_word_character(char c)
-{
-	return isalnum((unsigned char) c) || c == '_' || IS_HIGHBIT_SET(c);
-}
-
-static bool
 continues_with(const char *text, const char *punctuation)
 {
 	for (; *punctuation != '\0'; punctuation++, text++)
@@ -58,8 +52,8 @@ contains_form(const char *sql, const char *word, const char *followed_by)
 	size_t length = strlen(word);
 
 	for (const char *c = sql; *c != '\0'; c++)
-		if ((c == sql || !is_word_character(c[-1])) && pg_strncasecmp(c, word, length) == 0 &&
-			!is_word_character(c[length]) && continues_with(c + length, followed_by))
+		if ((c == sql || !text_is_word_character(c[-1])) && pg_strncasecmp(c, word, length) == 0 &&
+			!text_is_word_character(c[length]) && continues_with(c + length, followed_by))
 			return true;
 	return false;
 }

@@ -16,6 +16,7 @@
 #include "utils/syscache.h"
 
 #include "base/attempt.h"
+#include "base/compat.h"
 #include "base/list.h"
 #include "base/sql.h"
 #include "model/json.h"
@@ -30,12 +31,6 @@
 
 /* What dbt takes for the size of a string that has no limit. */
 #define UNLIMITED_STRING_SIZE 256
-
-#if PG_VERSION_NUM >= 160000
-#define TYPE_NAME_OF(spelling) typeStringToTypeName(spelling, NULL)
-#else
-#define TYPE_NAME_OF(spelling) typeStringToTypeName(spelling)
-#endif
 
 /* A column's type, with any domain resolved. */
 typedef struct ColumnType
@@ -204,7 +199,7 @@ guess_type(void *state)
 {
 	TypeGuess *guess = state;
 
-	typenameTypeIdAndMod(NULL, TYPE_NAME_OF(guess->spelling), &guess->found.type,
+	typenameTypeIdAndMod(NULL, compat_parse_type_name(guess->spelling), &guess->found.type,
 						 &guess->found.modifier);
 }
 

@@ -203,12 +203,6 @@ operate(TemplateOperator op, const TemplateValue *left, const TemplateValue *rig
 }
 
 static TemplateValue *
-text_or_none(const char *text)
-{
-	return text != NULL ? template_string(text) : template_none();
-}
-
-static TemplateValue *
 object_of(Spelling spelling, bool is_filtered)
 {
 	ModelName name = spelling.referent.name;
@@ -221,11 +215,11 @@ object_of(Spelling spelling, bool is_filtered)
 	template_object_details(object)->is_mapping = true;
 	template_object_details(object)->operation = operate;
 	dict_set(object, "database", template_string(get_database_name(MyDatabaseId)));
-	dict_set(object, "schema", text_or_none(name.schema));
-	dict_set(object, "name", text_or_none(name.name));
-	dict_set(object, "identifier", text_or_none(name.name));
-	dict_set(object, "table", text_or_none(name.name));
-	dict_set(object, "type", text_or_none(spelling.type));
+	dict_set(object, "schema", template_string_or_none(name.schema));
+	dict_set(object, "name", template_string_or_none(name.name));
+	dict_set(object, "identifier", template_string_or_none(name.name));
+	dict_set(object, "table", template_string_or_none(name.name));
+	dict_set(object, "type", template_string_or_none(spelling.type));
 	dict_set(object, "is_table", template_bool(text_equal(spelling.type, "table")));
 	dict_set(object, "is_view", template_bool(text_equal(spelling.type, "view")));
 	dict_set(object, "is_materialized_view",

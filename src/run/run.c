@@ -364,7 +364,7 @@ concession_for(Concessions *concessions, const Run *failed, const ErrorData *err
 	return clock_guard_has_fired(error) ? &concessions->clock_words : NULL;
 }
 
-/* Returns whether there was one left to give up. */
+/* Gives up that assumption.  Returns false if there is none left. */
 static bool
 concede(Concessions *concessions, const Run *failed, const ErrorData *error)
 {

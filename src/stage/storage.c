@@ -98,11 +98,7 @@ storage_is_sound(int32 model_id, const StagePlan *plan)
 static void
 execute_ddl(void *statement)
 {
-	RoleSwitch previous = role_enter_catalog(BOOTSTRAP_SUPERUSERID);
-
-	role_set("client_min_messages", "warning", ERROR);
-	sql_execute(statement);
-	role_leave(previous);
+	role_execute_as_superuser(statement);
 }
 
 /* Default privileges may have let roles in, and row security does not keep them from TRUNCATE. */

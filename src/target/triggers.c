@@ -1,6 +1,9 @@
 /*
  * triggers.c
  *	  The extension's own triggers on users' tables.
+ *
+ * A superuser makes them, so that the user needs only TRIGGER on the table, and not on each
+ * partition.
  */
 #include "postgres.h"
 
@@ -23,20 +26,6 @@
 #include "base/sql.h"
 #include "catalog/captures.h"
 #include "target/triggers.h"
-
-/*
- * The user needs only TRIGGER on the table, and not on each partition.  These statements run
- * nobody's code.
- */
-static void
-execute_ddl(const char *statement)
-{
-	RoleSwitch previous = role_enter_catalog(BOOTSTRAP_SUPERUSERID);
-
-	role_set("client_min_messages", "warning", ERROR);
-	sql_execute(statement);
-	role_leave(previous);
-}
 
 char
 triggers_firing(Oid table, const char *name)
@@ -69,8 +58,8 @@ triggers_enable_always(Oid table, const char *name)
 void
 triggers_put(Oid table, const char *name, const char *events, const char *action)
 {
-	execute_ddl(psprintf("CREATE OR REPLACE TRIGGER %s %s ON %s %s", name, events,
-						 sql_relation_name(table), action));
+	role_execute_as_superuser(psprintf("CREATE OR REPLACE TRIGGER %s %s ON %s %s", name, events,
+									   sql_relation_name(table), action));
 	triggers_enable_always(table, name);
 }
 

@@ -55,7 +55,7 @@ watch_end(Oid target)
 }
 
 /*
- * No trigger here sees what is written on another server, so it takes a checksum of the rows.  An
+ * No trigger here sees what is written on another server, so a checksum stands in for it.  An
  * edit between a run's two checksums would pass for the run's own, but postgres_fdw keeps one
  * snapshot for both, and on Citus the run keeps other writers out (../plan/planner.c).
  */

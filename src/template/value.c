@@ -60,6 +60,12 @@ template_float(double value)
 }
 
 TemplateValue *
+template_string_or_none(const char *value)
+{
+	return value != NULL ? template_string(value) : template_none();
+}
+
+TemplateValue *
 template_string(const char *value)
 {
 	return make_value((TemplateValue){.kind = TEMPLATE_STRING, .string = value});

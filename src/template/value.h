@@ -80,6 +80,7 @@ extern TemplateValue *template_bool(bool value);
 extern TemplateValue *template_int(int64 value);
 extern TemplateValue *template_float(double value);
 extern TemplateValue *template_string(const char *value);
+extern TemplateValue *template_string_or_none(const char *value);
 extern TemplateValue *template_list(List *items);
 extern TemplateValue *template_tuple(List *items);
 extern TemplateValue *template_dict(void);

@@ -40,7 +40,10 @@ extern Staged *write_stage(const WriteJob *job, RowSource produce, RowSource pro
 						   void *source);
 extern RowCounts write_apply(Staged *staged);
 
-/* Call the first before those, and the second then gives the rows; otherwise it gives NULL. */
+/*
+ * If write_keep_rows() came before write_stage(), write_kept_rows() gives the written rows after
+ * write_apply().  Otherwise it gives NULL.
+ */
 extern void write_keep_rows(WriteJob *job);
 extern const WrittenRows *write_kept_rows(const Staged *staged);
 
