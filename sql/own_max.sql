@@ -83,6 +83,27 @@ INSERT INTO lines VALUES ('2024-01-02', 2, 2), ('2024-01-02', 2, 3), ('2024-01-0
 SELECT model, inserted FROM run('text_from', 'text_after', 'limited', 'text_from', 'text_after', 'limited');
 SELECT name, compare('TABLE ' || name, 'TABLE lines') FROM unnest('{text_from,text_after,limited}'::text[]) name;
 
+-- That holds through casts, margins and coalesce(), and beside a test for NULL.
+CREATE TABLE dated AS SELECT 1 AS id, '2024-01-02'::varchar(10) AS day UNION ALL SELECT 2, NULL;
+CREATE TABLE filters (n serial, filter text);
+INSERT INTO filters (filter) VALUES ('day > (SELECT max(day) FROM {{ this }})'), ($$day >= (SELECT coalesce(max(day), '') FROM {{ this }})$$),
+    ('day::date > (SELECT max(day::date) FROM {{ this }})'), ('day::date > (SELECT max(day)::date - 3 FROM {{ this }})'),
+    ('day > (SELECT max(day) FROM {{ this }}) OR day IS NULL');
+SELECT count(incmodel_register('dated_' || n, format('SELECT * FROM dated {%% if is_incremental() %%} WHERE %s {%% endif %%}', filter))) FROM filters;
+SELECT sum(inserted) FROM filters, run('dated_' || n, 'dated_' || n);
+INSERT INTO dated VALUES (3, '2024-01-02');
+SELECT n, inserted, compare('TABLE dated_' || n, 'TABLE dated') FROM filters, run('dated_' || n);
+
+-- Under as_loaded, a tie must not take the place of its whole group.
+SELECT incmodel_register('loaded', $$SELECT 1 AS k, max(day) AS day, sum(v) FROM lines {% if is_incremental() %}
+    WHERE day > (SELECT max(day) FROM {{ this }}) {% endif %} GROUP BY 1$$, 'k', config => '{"as_loaded": true}');
+SELECT model, inserted, updated FROM run('loaded', 'loaded');
+
+-- The idiom's mark can be set back.
+INSERT INTO src VALUES (6000, '2024-01-02');
+SELECT incmodel_set_watermark('m4', timestamp '2024-01-02');
+SELECT compare('SELECT id FROM m4 WHERE id = 6000', 'SELECT 6000') FROM run('m4');
+
 -- A total that is appended cannot be replaced, so one that has grown is refused.
 SELECT incmodel_register('totals', $$SELECT n, sum(v) FROM lines {% if is_incremental() %}
     WHERE n >= (SELECT max(n) FROM {{ this }}) {% endif %} GROUP BY n$$);

@@ -71,6 +71,13 @@ INSERT INTO recent VALUES (now());
 SELECT inserted FROM run('wide');
 SELECT count FROM wide;
 
+-- That holds however the first day is computed.
+SELECT incmodel_register('spelled', $$SELECT to_char(at - interval '40 days', 'YYYY-MM-01')::date AS at, count(*) FROM recent GROUP BY 1$$,
+                         strategy => 'microbatch', config => '{"event_time": "at", "batch_size": "day"}');
+SELECT mode FROM run('spelled');
+INSERT INTO recent VALUES (now());
+SELECT missing_rows, extra_rows FROM run('spelled'), incmodel_verify(model);
+
 -- A NULL event time is an error, also behind the filter of an input, unless the query leaves the row out.
 INSERT INTO ev VALUES (100, 0, 1, NULL);
 CALL fails($$SELECT batched('SELECT at::date AS at, count(*) FROM $ev GROUP BY 1')$$);

@@ -61,6 +61,44 @@ UPDATE inbox SET v = 5;
 SELECT count(*) FROM run('missing', 'running');
 SELECT is_right('missing'), v FROM running;
 
+-- A filter that would change the values of other rows, or of new ones, only says which rows to read.
+CREATE TABLE people AS SELECT generate_series(0, 3) AS k;
+CREATE TABLE visits AS SELECT g AS id, g % 3 AS k, 10 AS v, timestamp '2024-01-01' + g * interval '1 day' AS at FROM generate_series(1, 4) g;
+CREATE TABLE shapes (name, query, key) AS VALUES
+    ('padded', 'WITH r AS (SELECT * FROM visits $filter) SELECT p.k, r.id, r.at FROM people p LEFT JOIN r USING (k)', 'k'),
+    ('padded_one', 'WITH r AS (SELECT * FROM visits $filter) SELECT p.k, r.at FROM people p LEFT JOIN r ON r.id = p.k + 2', 'k'),
+    ('counted', 'WITH r AS (SELECT * FROM visits $filter) SELECT k, (SELECT count(*) FROM r WHERE r.k = p.k), (SELECT max(at) FROM r) AS at FROM people p', 'k'),
+    ('absent', $$WITH r AS (SELECT * FROM visits $filter) SELECT k, timestamp '2024-01-05' AS at FROM people p WHERE NOT EXISTS (SELECT FROM r WHERE r.k = p.k)$$, 'k'),
+    ('excepted', $$SELECT k, timestamp '2024-01-05' AS at FROM (TABLE people EXCEPT SELECT k FROM visits $filter) e$$, 'k'),
+    ('summed', 'SELECT id, at, sum(v) OVER (PARTITION BY k ORDER BY at) FROM visits $filter', 'id'),
+    ('grouped', 'SELECT k, sum(v), max(at) AS at FROM visits $filter GROUP BY k', 'k');
+CREATE VIEW filtered AS SELECT concat_ws('_', name, n, left(strategy, 1)) AS name, query, filter,
+    jsonb_strip_nulls(jsonb_build_object('strategy', strategy, 'unique_key', CASE WHEN strategy <> 'append' THEN key END)) AS config
+FROM shapes, unnest('{merge,delete+insert,append}'::text[]) strategy, unnest(ARRAY[$$at > '2024-01-05'$$,
+    'at > (SELECT max(at) FROM {{ this }})', 'at > (SELECT at FROM {{ this }} ORDER BY at DESC NULLS LAST LIMIT 1)']) WITH ORDINALITY f (filter, n)
+WHERE (strategy <> 'append' OR name = 'summed') AND (strategy <> 'merge' OR name <> 'padded');
+SELECT count(own(name, query, filter, config)) FROM filtered;
+SELECT count(*), sum(inserted + updated + deleted) FILTER (WHERE mode = 'incremental') FROM filtered, run(name, name);
+INSERT INTO visits VALUES (5, 1, 1, '2024-01-06');
+SELECT count(*) FROM filtered, run(name, name);
+SELECT name FROM filtered WHERE NOT is_right(name);
+
+-- Rows that only the incremental branch returns are kept, and a total may be filtered by its own stored row.
+SELECT incmodel_register('widened', $$SELECT id, sum(v) OVER (ORDER BY id) FROM visits
+    WHERE {% if is_incremental() %} id > 5 {% else %} id <> 7 {% endif %}$$, 'id'),
+    own('correlated', 'SELECT k, sum(v), max(at) AS at FROM visits s $filter GROUP BY k', 'at > (SELECT at FROM {{ this }} t WHERE t.k = s.k)', '{"unique_key": "k"}');
+SELECT count(*) FROM run('widened', 'correlated');
+INSERT INTO visits VALUES (6, 1, 2, '2024-01-07'), (7, 1, 4, '2024-01-08');
+SELECT count(*) FROM run('widened', 'correlated');
+SELECT is_right('correlated'), array_agg(sum ORDER BY id) FROM widened;
+
+-- Append adds no copy of a row that its filter returns again, if that filter goes by what the row shows.
+SELECT own('overlapping', 'SELECT k, at FROM visits $filter', $$at > '2024-01-04'$$, '{}'),
+       own('unshown', 'SELECT k FROM visits $filter', 'id > 7', '{}');
+SELECT model, inserted FROM run('overlapping', 'overlapping', 'unshown');
+INSERT INTO visits VALUES (8, 1, 0, '2024-01-08');
+SELECT model, inserted, is_right(model) FROM run('overlapping', 'unshown');
+
 -- Nothing is read twice if the filter falls between the groups, or a key has one row.
 CREATE TABLE bare AS TABLE src;
 CREATE TABLE forms (n serial, query text, filter text, config jsonb);

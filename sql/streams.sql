@@ -72,6 +72,15 @@ RESET client_min_messages;
 SELECT compare('SELECT id, v FROM a_copy_of_copy', 'TABLE src');
 SELECT count(incmodel_drop(model, true)) FROM incmodel.models;
 
+-- No stream reports the changes of a table that a mirror joins.  A history keeps what it saw anyway.
+CREATE TABLE labels AS SELECT 1 AS id, 'one' AS label;
+SELECT count(incmodel_register(name, $$SELECT s.id, label, _change_id, _change_type FROM {{ stream('src') }} s LEFT JOIN labels USING (id)$$, config => config))
+FROM (SELECT jsonb $${"unique_key": "id", "latest_by": "_change_id", "delete_when": "_change_type = 'DELETE'"}$$) m (mirror),
+     LATERAL (VALUES ('labelled', mirror), ('labelled_once', mirror || '{"as_loaded": true}'), ('labelled_log', '{}')) v (name, config);
+CALL fails($$SELECT run('labelled')$$);
+SELECT model, mode FROM run('labelled_once', 'labelled_log');
+SELECT count(incmodel_drop(model, true)) FROM incmodel.models;
+
 -- Pending changes are never dropped without a word, nor a statement's rows delivered twice.
 CREATE TABLE outbox AS SELECT 1 AS id;
 SELECT incmodel_register('drained', $$SELECT id FROM {{ stream('outbox') }}$$);

@@ -185,7 +185,7 @@ TABLE followed;
 UPDATE texts SET at = 'now', doc = '{"at": " NOW "}' WHERE id = 2;
 SELECT count(*) FROM run('cast_times', 'latest_time', 'json_times');
 TABLE followed;
-UPDATE texts SET at = '2024-01-02', doc = '{"at": "Tomorrow 10:00 EST"}' WHERE id = 2;
+UPDATE texts SET at = '''today'' 10:00 America/Port-au-Prince', doc = '{"at": "Tomorrow 10:00 EST"}' WHERE id = 2;
 SELECT count(*) FROM run('cast_times', 'latest_time', 'json_times');
 DELETE FROM texts WHERE id = 2;
 SELECT count(*) FROM run('cast_times', 'latest_time', 'json_times');

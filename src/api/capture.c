@@ -10,18 +10,18 @@
 #include "miscadmin.h"
 #include "nodes/supportnodes.h"
 #include "utils/snapmgr.h"
-#include "base/sql.h"
-#include "query/clock_guard.h"
-#include "stage/storage.h"
-#include "target/succession.h"
 
+#include "base/sql.h"
 #include "capture/ddl.h"
 #include "capture/trigger.h"
 #include "catalog/secrecy.h"
 #include "feed/stream_rows.h"
 #include "model/access.h"
 #include "progress/backlog.h"
+#include "query/clock_guard.h"
+#include "stage/storage.h"
 #include "target/ownership.h"
+#include "target/succession.h"
 #include "target/watch.h"
 
 PG_FUNCTION_INFO_V1(incmodel_log_change);

@@ -58,7 +58,6 @@
 #define compat_drop_permissions(rte) ((rte)->perminfoindex = 0)
 #define compat_clear_permissions(query) ((query)->rteperminfos = NIL)
 #define compat_local_backend(index) pgstat_get_local_beentry_by_index(index)
-#define compat_parse_type_name(spelling) typeStringToTypeName(spelling, NULL)
 #define compat_decode_zone_abbreviation(word, kind)                                                \
 	DecodeTimezoneAbbrev(0, word, kind, &(int){0}, &(pg_tz *){NULL}, &(DateTimeErrorExtra){0})
 #define compat_tuplesort_getdatum(sort, value, isnull)                                             \
@@ -87,7 +86,6 @@ typedef TU_UpdateIndexes CompatUpdateIndexes;
 #define compat_drop_permissions(rte) ((rte)->requiredPerms = 0)
 #define compat_clear_permissions(query) ((void) 0)
 #define compat_local_backend(index) pgstat_fetch_stat_local_beentry(index)
-#define compat_parse_type_name(spelling) typeStringToTypeName(spelling)
 #define compat_decode_zone_abbreviation(word, kind)                                                \
 	(*(kind) = DecodeTimezoneAbbrev(0, word, &(int){0}, &(pg_tz *){NULL}))
 #define compat_insert_index_tuples(info, slot, estate, update, which)                              \

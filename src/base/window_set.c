@@ -4,8 +4,8 @@
  */
 #include "postgres.h"
 
-#include "base/text.h"
 #include "base/list.h"
+#include "base/text.h"
 #include "base/window_set.h"
 
 WindowSet *

@@ -5,7 +5,8 @@
 #ifndef INCMODEL_BUILD_DIAGRAM_H
 #define INCMODEL_BUILD_DIAGRAM_H
 
-/* Of the models that the selector matches and the user may see, and what those read.  It needs SPI.
+/*
+ * Of the models that the selector matches and the user may see, and what those read.  It needs SPI.
  */
 extern char *diagram_draw(const char *selector);
 

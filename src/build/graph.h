@@ -58,7 +58,8 @@ typedef struct Edge
 	bool is_aside;		/* only a hook, a test or a foreign key needs it */
 } Edge;
 
-/* A list of Edge: all, to the model's owner; to others, those between things that they may look at.
+/*
+ * A list of Edge: all, to the model's owner; to others, those between things that they may look at.
  */
 extern List *graph_visible_edges_of(const Graph *graph, GraphNode *node);
 

@@ -11,7 +11,6 @@
 
 #include "base/attempt.h"
 #include "base/list.h"
-#include "base/sql.h"
 #include "base/text.h"
 #include "build/project_hooks.h"
 #include "model/access.h"

@@ -8,8 +8,10 @@
 #include "build/graph.h"
 #include "model/access.h"
 
-/* The indexes of the enabled models that it matches, and on which the user has that access.
- * "exclude" may be NULL. */
+/*
+ * The indexes of the enabled models that it matches, and on which the user has that access.
+ * "exclude" may be NULL.
+ */
 extern Bitmapset *selector_match(const Graph *graph, const char *selector, const char *exclude,
 								 ModelAccess access);
 

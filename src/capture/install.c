@@ -23,7 +23,6 @@
 #include "base/citus.h"
 #include "base/list.h"
 #include "base/sql.h"
-#include "base/text.h"
 #include "capture/install.h"
 #include "capture/outbox.h"
 #include "catalog/locks.h"

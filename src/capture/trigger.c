@@ -29,7 +29,6 @@
 
 #include "base/index.h"
 #include "base/list.h"
-#include "base/text.h"
 #include "capture/commits.h"
 #include "capture/late_changes.h"
 #include "capture/outbox.h"

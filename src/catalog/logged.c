@@ -13,7 +13,6 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "base/list.h"
 #include "base/text.h"
 #include "catalog/logged.h"
 #include "catalog/statement.h"

@@ -245,7 +245,8 @@ catalog_load_upstreams(const List *targets)
 	uint64 count = targets == NIL ? 0 : STATEMENT_EXECUTE(&find, argument_oids(targets));
 	List *upstreams = NIL;
 
-	/* Merely starting the wide statement takes several times as long as finding that there is none.
+	/*
+	 * Merely starting the wide statement takes several times as long as finding that there is none.
 	 */
 	if (count > 0)
 		count = STATEMENT_EXECUTE(&load, argument_oids(targets));

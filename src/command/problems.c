@@ -16,7 +16,6 @@
 #include "feed/consumers.h"
 #include "feed/refusal.h"
 #include "model/access.h"
-#include "model/settings.h"
 #include "plan/planner.h"
 #include "progress/backlog.h"
 
@@ -91,7 +90,8 @@ problems_foresee(const Model *model)
 			   : NULL;
 }
 
-/* A table or a view that is still defined as one keeps no rows that a run could refuse to add to.
+/*
+ * A table or a view that is still defined as one keeps no rows that a run could refuse to add to.
  */
 static bool
 may_be_refused(const Model *model)

@@ -10,7 +10,6 @@
 #include "feed/selects.h"
 #include "model/columns.h"
 #include "progress/mark.h"
-#include "query/unique.h"
 #include "target/changes.h"
 #include "target/types.h"
 

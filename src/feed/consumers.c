@@ -14,11 +14,10 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "capture/install.h"
-#include "catalog/locks.h"
 #include "feed/consumers.h"
+#include "progress/backlog.h"
 #include "progress/sweep.h"
 #include "target/table.h"
-#include "progress/backlog.h"
 
 static Consumer *
 find_consumer(const List *consumers, Oid source)

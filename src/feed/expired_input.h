@@ -14,8 +14,10 @@ extern Timestamp expired_input_end(const Feed *feed, Calendar calendar);
 /* Refuses the run if even the present window reaches back before that point. */
 extern void expired_input_check_present(Feed *feed, Calendar calendar, Timestamp end);
 
-/* The windows of "due", less those that are done and begin before "end".  "entries" is a list of
- * LedgerEntry. */
+/*
+ * The windows of "due", less those that are done and begin before "end".  "entries" is a list of
+ * LedgerEntry.
+ */
 extern WindowSet *expired_input_spare_windows(const WindowSet *due, Timestamp end,
 											  const List *entries);
 

@@ -30,8 +30,8 @@ typedef struct Feed
 	bool is_incremental_branch;
 	const char *printed_watermark;
 	const char *lowest_watermark; /* what watermark() prints to let every row through */
-	bool has_own_filter; /* the template chooses the new rows, by is_incremental() or by reading its
-							target */
+	/* The template chooses the new rows, by is_incremental() or by reading its target. */
+	bool has_own_filter;
 	bool reads_everything; /* in every run */
 
 	/* What that owes to this run; see run_values.h */
@@ -42,8 +42,8 @@ typedef struct Feed
 	/* What is read */
 	const Select *filtered; /* in place of plan->rendered, or NULL */
 	const char *filter;		/* an SQL condition on SOURCE_ALIAS, or NULL */
-	const Select
-		*unfiltered;	/* the same branch, without the bound of a watermark or of dbt's idiom */
+	/* The same branch, without the bound of a watermark or of dbt's idiom. */
+	const Select *unfiltered;
 	const Select *full; /* the first-build branch, if it is needed */
 	bool guards_groups;
 	bool reads_removals;

@@ -14,7 +14,6 @@
 #include "feed/group_set.h"
 #include "feed/narrowing.h"
 #include "feed/selects.h"
-#include "model/columns.h"
 #include "query/execute.h"
 #include "query/scan.h"
 #include "write/key.h"

@@ -65,8 +65,10 @@ groups_have_one_row(const RunPlan *plan, const Select *unfiltered)
 			unique_is_proven(flat->query, selects_rendered_columns(plan, policy->key)));
 }
 
-/* Does the query combine a table's rows, or, with "or_does_without", keep a row whose input is
- * filtered out? */
+/*
+ * Does the query combine a table's rows, or, with "or_does_without", keep a row whose input is
+ * filtered out?
+ */
 static bool
 combines_rows(const RunPlan *plan, const Select *select, bool or_does_without)
 {
@@ -252,8 +254,10 @@ find_losing(const Reading *reading, const GroupSet *touched, Spool *stored)
 	return losing;
 }
 
-/* The filtered query only says which groups to read.  Under append, those are by the filter's
- * column. */
+/*
+ * The filtered query only says which groups to read.  Under append, those are by the filter's
+ * column.
+ */
 static void
 read_touched_groups(Reading *reading, RowSource produce, RowSink sink)
 {

@@ -16,8 +16,10 @@
 /* Does each key have one row, by the strategy, the query, a test or a constraint? */
 extern bool groups_have_one_row(const RunPlan *plan, const Select *unfiltered);
 
-/* What "filtered" does to the groups of "unfiltered", which is known.  Its subqueries run under the
- * snapshot. */
+/*
+ * What "filtered" does to the groups of "unfiltered".  Its subqueries run under the
+ * snapshot.
+ */
 extern FilterEffect groups_filter_effect(const RunPlan *plan, const Select *filtered,
 										 const Select *unfiltered, Snapshot snapshot);
 
@@ -27,7 +29,8 @@ extern bool groups_builds_on_target(const RunPlan *plan, const Select *select);
 /* Fills in the feed's "full", unless the template's first-build branch no longer works. */
 extern void groups_plan_full_query(const RunPlan *plan, Feed *feed);
 
-/* For a filter of the model's own: sets the feed's "guards_groups", if that filter could harm them.
+/*
+ * For a filter of the model's own: sets the feed's "guards_groups", if that filter could harm them.
  */
 extern void groups_plan_guard(const RunPlan *plan, Feed *feed);
 

@@ -14,19 +14,15 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "base/attempt.h"
 #include "base/list.h"
-#include "base/text.h"
 #include "feed/expired_input.h"
 #include "feed/following.h"
-#include "feed/group_set.h"
 #include "feed/marks.h"
 #include "feed/selects.h"
 #include "progress/mark.h"
 #include "progress/sequence.h"
 #include "progress/witness.h"
 #include "query/conditions.h"
-#include "query/flatten.h"
 #include "query/preimage.h"
 
 /* The texts that "source_marks" has for each source */

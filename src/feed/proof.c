@@ -13,7 +13,6 @@
 #include "utils/lsyscache.h"
 
 #include "base/list.h"
-#include "base/text.h"
 #include "feed/group_set.h"
 #include "feed/proof.h"
 #include "feed/refusal.h"

@@ -11,7 +11,6 @@
 #include "nodes/nodeFuncs.h"
 
 #include "base/list.h"
-#include "base/text.h"
 #include "feed/marks.h"
 #include "feed/pushed_marks.h"
 #include "feed/reading.h"

@@ -68,8 +68,8 @@ typedef struct SlicesReading
 	const Reading *reading;
 	List *backlogs; /* Backlog, parallel to the sources */
 	bool was_edited;
-	bool is_unreliable; /* the rows that this run sees and the changes that it consumes may not
-						   agree */
+	/* The rows that this run sees and the changes that it consumes may not agree. */
+	bool is_unreliable;
 	Method method;
 	const char *why_whole; /* for the first two */
 	Refresh refresh;
@@ -438,7 +438,8 @@ analyze_slice_columns(const RunPlan *plan, const WriteJob *job)
 			psprintf("ANALYZE %s (%s)", sql_relation_name(job->target), text_join(names, ", ")));
 }
 
-/* This waits until the whole query has succeeded.  The error may quote a row that it filters out.
+/*
+ * This waits until the whole query has succeeded.  The error may quote a row that it filters out.
  */
 static void
 warn_of_failure(const SlicesReading *state)

@@ -93,7 +93,8 @@ splits_groups(const RunPlan *plan, const WritePolicy *policy)
 	return false;
 }
 
-/* A table whose changes would leave stored rows stale, since no stream reports them; or InvalidOid.
+/*
+ * A table whose changes would leave stored rows stale, since no stream reports them; or InvalidOid.
  */
 static Oid
 find_unstreamed_table(const RunPlan *plan)

@@ -8,7 +8,6 @@
 #include "miscadmin.h"
 #include "utils/rel.h"
 
-#include "base/list.h"
 #include "base/sql.h"
 #include "capture/trigger.h"
 #include "feed/replay.h"

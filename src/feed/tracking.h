@@ -12,8 +12,8 @@ typedef struct Tracking
 {
 	const char *why_always_whole; /* then nothing is captured, and there are no stages */
 	const StagePlan *stages;
-	const char *meaning; /* text that changes when the same rows could give another result, or other
-							stages */
+	/* Text that changes when the same rows could give another result, or other stages. */
+	const char *meaning;
 } Tracking;
 
 /*

@@ -13,11 +13,9 @@
 
 #include "base/attempt.h"
 #include "base/list.h"
-#include "base/text.h"
 #include "feed/appending.h"
 #include "feed/following.h"
 #include "feed/group_set.h"
-#include "feed/groups.h"
 #include "feed/marks.h"
 #include "feed/proof.h"
 #include "feed/pushed_marks.h"
@@ -29,7 +27,6 @@
 #include "progress/mark.h"
 #include "query/conditions.h"
 #include "query/flatten.h"
-#include "target/facts.h"
 
 /* One try at rendering the SELECT, with watermark() printing the lowest value of this type. */
 typedef struct Rendering

@@ -6,7 +6,6 @@
  */
 #include "postgres.h"
 
-#include "base/list.h"
 #include "base/text.h"
 #include "feed/group_set.h"
 #include "feed/groups.h"

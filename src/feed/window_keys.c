@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "base/list.h"
 #include "feed/narrowing.h"
 #include "feed/selects.h"
 #include "feed/window_keys.h"

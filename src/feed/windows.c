@@ -4,13 +4,13 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_class.h"
 #include "access/xact.h"
+#include "catalog/pg_class.h"
 #include "executor/executor.h"
-#include "utils/guc.h"
-#include "utils/memutils.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 #include "base/list.h"
 #include "base/sql.h"
@@ -268,7 +268,6 @@ explain(Reading *reading)
 											  ((WindowCount *) linitial(due))->window.start),
 							  calendar_format(own->due->calendar,
 											  ((WindowCount *) llast(due))->window.end)));
-
 	List *filtered = NIL;
 
 	if (own->reopened->members != NIL)

@@ -10,7 +10,6 @@
 #include "utils/builtins.h"
 #include "utils/json.h"
 
-#include "base/list.h"
 #include "model/json.h"
 #include "model/option_values.h"
 

@@ -23,7 +23,6 @@
 #include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
-#include "model/json.h"
 #include "model/seed.h"
 
 #define DIGITS "0123456789"

@@ -17,7 +17,6 @@
 #include "base/text.h"
 #include "feed/feed.h"
 #include "feed/pushing.h"
-#include "feed/reading.h"
 #include "model/columns.h"
 #include "plan/placement.h"
 #include "query/colocation.h"
@@ -195,7 +194,6 @@ void
 placement_check_progress(const RunPlan *plan)
 {
 	const Model *model = plan->model;
-
 	bool has_watermark = plan->options->watermark != NULL;
 	bool is_empty;
 

@@ -7,8 +7,6 @@
 #ifndef INCMODEL_PLAN_PLAN_H
 #define INCMODEL_PLAN_PLAN_H
 
-#include "target/facts.h"
-
 #include "base/warnings.h"
 #include "catalog/models.h"
 #include "catalog/runs.h"
@@ -16,6 +14,7 @@
 #include "model/options.h"
 #include "query/select.h"
 #include "render/render.h"
+#include "target/facts.h"
 #include "write/job.h"
 
 typedef enum RunMode
@@ -97,8 +96,8 @@ typedef struct RunPlan
 	List *key_names;
 	bool keeps_keys_unique;
 	List *incomplete_columns; /* of the layout: added or changed since some rows were loaded */
-	List *
-		unfilled_columns; /* names of those that are NULL in the rows from before they were added */
+	/* Names of those that are NULL in the rows from before they were added. */
+	List *unfilled_columns;
 } RunPlan;
 
 /* What carrying out a plan has done so far. */

@@ -6,20 +6,20 @@
 
 #include "access/table.h"
 #include "catalog/pg_class.h"
-#include "base/citus.h"
-#include "feed/following.h"
-#include "feed/run_values.h"
-#include "plan/job.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "base/attempt.h"
+#include "base/citus.h"
 #include "base/sql.h"
 #include "feed/consumers.h"
+#include "feed/following.h"
 #include "feed/history.h"
 #include "feed/kinds.h"
+#include "feed/run_values.h"
 #include "model/settings.h"
+#include "plan/job.h"
 #include "plan/placement.h"
 #include "plan/planner.h"
 #include "plan/query_change.h"
@@ -73,7 +73,6 @@ choose_mode(RunPlan *plan)
 {
 	const Model *model = plan->model;
 	bool wants_view = plan->options->materialized == MATERIALIZED_VIEW;
-
 	bool is_view = get_rel_relkind(model->target) == RELKIND_VIEW;
 
 	if (plan->request->only_reads)

@@ -21,7 +21,6 @@
 #include "feed/refusal.h"
 #include "feed/retention.h"
 #include "feed/run_values.h"
-#include "model/columns.h"
 #include "plan/query_change.h"
 #include "plan/strategy.h"
 #include "query/lineage.h"

@@ -9,7 +9,6 @@
 #include "utils/lsyscache.h"
 
 #include "base/list.h"
-#include "base/text.h"
 #include "feed/selects.h"
 #include "model/columns.h"
 #include "model/snapshot.h"

@@ -243,7 +243,6 @@ advance_observe(Advance *advance, TupleTableSlot *row, int index)
 {
 	MemoryContext previous = MemoryContextSwitchTo(advance->row_context);
 	NullableDatum value;
-
 	Verdict verdict;
 
 	value.value = slot_getattr(row, index + 1, &value.isnull);

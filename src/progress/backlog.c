@@ -12,7 +12,6 @@
 
 #include "utils/snapmgr.h"
 
-#include "base/list.h"
 #include "base/text.h"
 #include "capture/late_changes.h"
 #include "capture/outbox.h"

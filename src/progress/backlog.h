@@ -21,12 +21,12 @@ typedef struct Backlog
 	Consumer *consumer;
 	Snapshot snapshot;
 
-	int64 row_count;		  /* an update counts as one */
-	int64 other_count;		  /* of entries that are not a row's */
-	int64 first_id;			  /* of them all, or 0 */
-	bool has_overflowed;	  /* packs that it needs were dropped */
-	bool lacks_later_changes; /* after the snapshot, the source was altered or truncated, or packs
-								 were dropped */
+	int64 row_count;	 /* an update counts as one */
+	int64 other_count;	 /* of entries that are not a row's */
+	int64 first_id;		 /* of them all, or 0 */
+	bool has_overflowed; /* packs that it needs were dropped */
+	/* After the snapshot, the source was altered or truncated, or packs were dropped. */
+	bool lacks_later_changes;
 	bool has_altered_type;
 	bool has_commits;		  /* some were made while the source had a deferrable key */
 	bool has_own_deletions;	  /* a transaction deleted or updated a row that it had made */

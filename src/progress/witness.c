@@ -13,7 +13,6 @@
 #include "base/list.h"
 #include "base/role.h"
 #include "base/sql.h"
-#include "base/text.h"
 #include "model/columns.h"
 #include "progress/mark.h"
 #include "progress/witness.h"

@@ -227,8 +227,10 @@ branches_effect(const Select *filtered, const Select *full, const Grouping *grou
 																 : effect;
 }
 
-/* The first output column that can be sorted among those that decide a condition on one table; or
- * -1. */
+/*
+ * The first output column that can be sorted among those that decide a condition on one table; or
+ * -1.
+ */
 static int
 deciding_column(const Select *select, const List *occurrences, const Stamp *origin)
 {

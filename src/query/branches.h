@@ -24,11 +24,13 @@ typedef enum FilterEffect
 	FILTER_IS_UNKNOWN,	  /* the queries differ in more than their conditions */
 	FILTER_SPLITS_GROUPS, /* a group may lack some of its own source rows */
 
-	/* A row may lack what other rows give to it, as to a running total, and so be wrong even if
-	 * new. */
+	/*
+	 * A row may lack what other rows give to it, as to a running total, and so be wrong even if
+	 * new.
+	 */
 	FILTER_CHANGES_ROWS,
-	FILTER_CHANGES_AND_ADDS_ROWS, /* it may also return, on purpose, rows that the full query does
-									 not */
+	/* It may also return, on purpose, rows that the full query does not. */
+	FILTER_CHANGES_AND_ADDS_ROWS,
 } FilterEffect;
 
 /* A subquery that gives a bound runs under the snapshot. */

@@ -41,8 +41,10 @@ find_inputs(Node *node, List **inputs)
 	return false;
 }
 
-/* What the expression rises with; or for a loose search, all that it is computed from, if that is
- * one thing. */
+/*
+ * What the expression rises with; or for a loose search, all that it is computed from, if that is
+ * one thing.
+ */
 static Node *
 base_of(const Search *search, Node *expression)
 {

@@ -147,7 +147,6 @@ hash_of_relation(Hasher *hasher, const RangeTblEntry *from, int column, bool dro
 	const char *name = column == ROWS ? LOGIC_ROWS
 					   : column == 0  ? all_column_names(from)
 									  : get_attname(from->relid, (AttrNumber) column, false);
-
 	bool has_query = from->relkind == RELKIND_VIEW || from->relkind == RELKIND_MATVIEW;
 	const char *label;
 

@@ -20,7 +20,6 @@
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
-#include "base/list.h"
 #include "query/conditions.h"
 #include "query/preimage.h"
 #include "query/stamps.h"
@@ -144,8 +143,10 @@ preimage_column(const Expr *key)
 	return IsA(key, Var) ? NULL : rising_column(key);
 }
 
-/* NULL unless the key is a time that is computed, in whatever way, from one column which is a time
- * too. */
+/*
+ * NULL unless the key is a time that is computed, in whatever way, from one column which is a time
+ * too.
+ */
 static Var *
 only_column(const Expr *key)
 {

@@ -15,7 +15,6 @@
 #include "base/attempt.h"
 #include "base/compat.h"
 #include "base/list.h"
-#include "query/conditions.h"
 #include "query/execute.h"
 #include "query/scan.h"
 

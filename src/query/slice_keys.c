@@ -4,8 +4,8 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
 #include "access/stratnum.h"
+#include "access/transam.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"

@@ -47,7 +47,8 @@ describe_dictionary(StringInfo out, Oid dictionary)
 		return;
 	options = SysCacheGetAttr(TSDICTOID, tuple, Anum_pg_ts_dict_dictinitoption, &isnull);
 
-	/* An ALTER that changes nothing is how the server is told of a change in a dictionary's file.
+	/*
+	 * An ALTER that changes nothing is how the server is told of a change in a dictionary's file.
 	 */
 	appendStringInfo(out, " %u %u(%s)", HeapTupleHeaderGetRawXmin(tuple->t_data),
 					 ((Form_pg_ts_dict) GETSTRUCT(tuple))->dicttemplate,

@@ -8,8 +8,6 @@
 
 #include "catalog/pg_type.h"
 #include "pgtime.h"
-#include "render/date_parsing.h"
-#include "render/durations.h"
 #include "utils/date.h"
 #include "utils/datetime.h"
 #include "utils/fmgrprotos.h"
@@ -17,7 +15,9 @@
 
 #include "model/json.h"
 #include "render/builtin.h"
+#include "render/date_parsing.h"
 #include "render/datetimes.h"
+#include "render/durations.h"
 #include "template/operators.h"
 
 #define MAX_YEAR 9999

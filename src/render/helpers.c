@@ -10,8 +10,8 @@
 
 #include "model/access.h"
 #include "model/json.h"
-#include "render/helpers.h"
 #include "model/json_text.h"
+#include "render/helpers.h"
 #include "template/builtins/json.h"
 
 /* A run renders its template several times, and a message is wanted from one of them only. */

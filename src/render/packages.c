@@ -8,9 +8,7 @@
 #include "postgres.h"
 
 #include "base/list.h"
-#include "base/text.h"
 #include "model/json.h"
-#include "render/dbt_macros.h"
 #include "render/packages.h"
 
 static const char *

@@ -31,8 +31,8 @@ typedef struct RenderPass
 	bool filters_inputs;
 	const char *watermark;
 	TemplateValue *config; /* where config() calls go; NULL once the options are known */
-	TemplateValue
-		*test_config; /* what stands in for the model's options while a test is rendered, or NULL */
+	/* What stands in for the model's options while a test is rendered, or NULL. */
+	TemplateValue *test_config;
 	TemplateValue *statements; /* a dict of what load_result() gives */
 	TemplateValue *inputs;	   /* a dict of what ref() has given */
 	TemplateValue *vars;	   /* its own copy, once one is asked for */

@@ -22,7 +22,8 @@
 #define CALLER_TIMEOUT_MS 5000
 #define WORKER_LOCK_TIMEOUT "200ms"
 
-/* The record's texts follow it, each with its terminator.  Its pointers only say which there are.
+/*
+ * The record's texts follow it, each with its terminator.  Its pointers only say which there are.
  */
 typedef struct Failure
 {

@@ -15,8 +15,6 @@
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
-#include "query/clock_guard.h"
-#include "run/batch_loop.h"
 
 #include "base/attempt.h"
 #include "base/config.h"
@@ -26,6 +24,8 @@
 #include "model/settings.h"
 #include "plan/placement.h"
 #include "plan/planner.h"
+#include "query/clock_guard.h"
+#include "run/batch_loop.h"
 #include "run/call.h"
 #include "run/failure.h"
 #include "run/hooks.h"

@@ -21,7 +21,8 @@ typedef enum Merit
 
 extern Merit merit_of(const StagePlan *plan, const Occurrence *occurrence, const SliceKey *key);
 
-/* Does an index give the table's rows in the order of the key, with NULL as the lowest or highest?
+/*
+ * Does an index give the table's rows in the order of the key, with NULL as the lowest or highest?
  */
 extern bool merit_has_order(Oid relation, const Expr *key, bool has_low_nulls);
 

@@ -14,7 +14,6 @@
 #include "query/execute.h"
 #include "stage/inputs.h"
 #include "stage/merit.h"
-#include "stage/routes.h"
 #include "stage/slicing_plan.h"
 #include "stage/storage.h"
 #include "write/job.h"

@@ -12,10 +12,10 @@
 typedef struct StageSource
 {
 	Oid relation;
-	List *columns;	/* the attribute numbers of those that are read */
-	bool reads_row; /* as a whole, or through a virtual column; its logged columns cannot stand in
-					   for it */
-	List *logged;	/* the names of those that may serve as keys, or NIL if any may */
+	List *columns; /* the attribute numbers of those that are read */
+	/* The row is read whole, or by a virtual column, so its logged columns cannot stand for it. */
+	bool reads_row;
+	List *logged; /* the names of those that may serve as keys, or NIL if any may */
 } StageSource;
 
 /* The output columns that name a query's slices. */
@@ -37,11 +37,14 @@ typedef struct Link
 typedef struct Route
 {
 	const Occurrence *occurrence;
-	List *keys;				 /* expressions over the row, which are one of these two: */
-	const Anchor *anchor;	 /* the values of its columns, */
-	const struct Route *via; /* or those by which rows of that occurrence are looked up, which then
-								count as changed */
-	List *links;			 /* for the latter, one for each key */
+	/*
+	 * The keys are expressions over the row.  They are either the values of the anchor's columns,
+	 * or those by which rows of the occurrence "via" are looked up, which then count as changed.
+	 */
+	List *keys;
+	const Anchor *anchor;
+	const struct Route *via;
+	List *links; /* with "via", one for each key */
 } Route;
 
 typedef enum AggregateKind
@@ -84,8 +87,8 @@ typedef struct Stage
 
 	/* Any other has the rows of its query, and is kept by slices. */
 	List *anchors;
-	List
-		*routes; /* each comes after its "via"; an occurrence that has none needs the whole query */
+	/* Each comes after its "via"; an occurrence that has none needs the whole query. */
+	List *routes;
 
 	List *indexes;	 /* each a list of column indexes */
 	List *low_nulls; /* the columns whose NULLs come first in those */

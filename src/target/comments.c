@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "commands/comment.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -11,7 +12,6 @@
 #include "base/list.h"
 #include "base/sql.h"
 #include "base/text.h"
-#include "catalog/pg_class.h"
 #include "model/columns.h"
 #include "model/json.h"
 #include "target/comments.h"

@@ -14,8 +14,10 @@ extern void watch_begin(Oid target);
 extern void watch_end(Oid target);
 extern void watch_end_all(void); /* before DROP EXTENSION */
 
-/* A text that changes when a partition comes or goes, or when writes may have gone unnoticed.  For
- * a target with rows on other servers, this reads them all. */
+/*
+ * A text that changes when a partition comes or goes, or when writes may have gone unnoticed.  For
+ * a target with rows on other servers, this reads them all.
+ */
 extern char *watch_describe(Oid target);
 
 /* The trigger's work. */

@@ -9,8 +9,10 @@ typedef struct ImageSet ImageSet;
 
 extern ImageSet *images_begin(void);
 
-/* False, and nothing is added, once a hash table's memory is used up or something has been looked
- * for. */
+/*
+ * False, and nothing is added, once a hash table's memory is used up or something has been looked
+ * for.
+ */
 extern bool images_add(ImageSet *set, const bytea *image, int64 reference);
 
 /* Removes one equal image.  It may overlook one, which is then among those left. */

@@ -65,8 +65,8 @@ typedef struct WritePolicy
 	 * of volatile columns to overlook when rows find no partner without that.
 	 */
 	int reread_by;
-	const char
-		*reread_mark; /* SQL for a value that the highest stored one has likely reached, or NULL */
+	/* SQL for a value that the highest stored one has likely reached, or NULL. */
+	const char *reread_mark;
 	List *overlooked;
 	List *same_row;			/* rows that are then left, and agree in these columns, are an error */
 	bool refuses_held_rows; /* for an append without a filter */
@@ -91,8 +91,8 @@ typedef struct VersionPolicy
 	const char *open_end; /* SQL for what an open version has in valid_to, besides NULL */
 	List *id_parts;		  /* SQL for the key, as it goes into an id */
 	List *compared;
-	bool is_by_time; /* a row has changed if the one compared column is later, and not if it differs
-					  */
+	/* A row has changed if the one compared column is later, and not if it differs. */
+	bool is_by_time;
 	bool follows_deletes;
 	bool marks_deletes;
 	bool checks_stored; /* the table may have two open versions of a key */

@@ -27,7 +27,6 @@
 #include "write/cast.h"
 #include "write/duplicates.h"
 #include "write/heap.h"
-#include "write/key.h"
 #include "write/pushdown.h"
 #include "write/written.h"
 
@@ -253,7 +252,6 @@ static void
 merge_rows(WorkTable *work, const List *matches, RowCounts *counts)
 {
 	const WriteJob *job = work->job;
-
 	List *updated =
 		list_difference_int(job->policy.update_columns, list_make1_int(job->distributed_by));
 	int64 count = 0;
