@@ -189,7 +189,7 @@ advance_begin(Mark *mark, WatermarkColumn column, AdvanceRules rules, const Sele
 	advance->horizon = *horizon;
 
 	/* A lower number may commit to a shard that has been read, and a higher one to the next. */
-	if (rules.reads_shards && rules.limit.isnull && mark_is_number(column.type))
+	if (rules.reads_shards && mark_is_number(column.type))
 		advance->horizon.is_quiet = false;
 
 	/* Only a value above the present mark is of interest. */
@@ -268,6 +268,8 @@ advance_conditions(const Advance *advance, const char *value)
 	{
 		char *condition;
 
+		if (both[i]->has_ceiling && both[i]->ceiling.isnull)
+			continue;
 		if (both[i]->has_ceiling)
 			condition = psprintf("%s OPERATOR(pg_catalog.<=) %s", value,
 								 mark_literal(type, both[i]->ceiling));

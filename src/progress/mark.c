@@ -27,8 +27,8 @@ mark_of(Datum value)
 	return (NullableDatum){value, false};
 }
 
-static bool
-is_integer(Oid type)
+bool
+mark_is_integer(Oid type)
 {
 	return type == INT2OID || type == INT4OID || type == INT8OID;
 }
@@ -42,7 +42,7 @@ mark_is_time(Oid type)
 bool
 mark_is_number(Oid type)
 {
-	return is_integer(type) || type == NUMERICOID || type == FLOAT4OID || type == FLOAT8OID;
+	return mark_is_integer(type) || type == NUMERICOID || type == FLOAT4OID || type == FLOAT8OID;
 }
 
 bool
@@ -87,7 +87,7 @@ compare_to_integer(Datum number, int64 integer)
 static NullableDatum
 from_numeric(Oid type, Datum number)
 {
-	if (is_integer(type))
+	if (mark_is_integer(type))
 	{
 		int64 highest = type == INT2OID	  ? PG_INT16_MAX
 						: type == INT4OID ? PG_INT32_MAX
@@ -183,7 +183,8 @@ mark_literal(Oid type, NullableDatum value)
 {
 	/* An integer type's own lowest value would overflow as soon as a template subtracts from it. */
 	if (value.isnull)
-		return psprintf("'-infinity'::%s", format_type_be(is_integer(type) ? NUMERICOID : type));
+		return psprintf("'-infinity'::%s",
+						format_type_be(mark_is_integer(type) ? NUMERICOID : type));
 	return psprintf("%s::%s", quote_literal_cstr(sql_value_text(type, value.value)),
 					format_type_be(type));
 }

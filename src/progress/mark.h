@@ -13,6 +13,7 @@
 
 extern bool mark_is_time(Oid type);
 extern bool mark_is_number(Oid type);
+extern bool mark_is_integer(Oid type);
 extern bool mark_is_finite(Oid type, Datum value);
 
 /*

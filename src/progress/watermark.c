@@ -92,11 +92,14 @@ highest_stored(Oid target, WatermarkColumn column, TimestampTz latest)
 		limit = mark_literal(column.type, (NullableDatum){mark_from_instant(
 											  column.type, Min(instant, latest) - CLIENT_DELAY)});
 	}
+	/* Citus fails on comparing an integer that it distributes by with an infinity. */
 	highest = sql_first_value(
-		psprintf("SELECT pg_catalog.max(%s) FROM %s WHERE %s OPERATOR(pg_catalog.%s) %s "
-				 "AND %s OPERATOR(pg_catalog.>) %s",
-				 name, sql_relation_name(target), name, mark_is_time(column.type) ? "<=" : "<",
-				 limit, name, mark_literal(column.type, NO_MARK)));
+		psprintf("SELECT pg_catalog.max(%s) FROM %s WHERE %s", name, sql_relation_name(target),
+				 mark_is_integer(column.type)
+					 ? "true"
+					 : psprintf("%s OPERATOR(pg_catalog.%s) %s AND %s OPERATOR(pg_catalog.>) %s",
+								name, mark_is_time(column.type) ? "<=" : "<", limit, name,
+								mark_literal(column.type, NO_MARK))));
 	return highest != NULL ? pstrdup(highest) : NULL;
 }
 

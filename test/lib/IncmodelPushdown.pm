@@ -120,11 +120,15 @@ sub compare_writers
 			my $arguments = ($round == 4 ? ', full_refresh => true' : '')
 			  . ($name =~ /batches/ ? q{, event_time_start => '2024-01-01', event_time_end => '2026-01-01'} : '');
 			my $counts = $rebuilds ? 'rows_inserted - rows_deleted' : 'rows_inserted, rows_updated, rows_deleted, rows_unchanged';
+
+			# On a distributed source, a number becomes the mark only at the second run.
+			my $has_mark = $name =~ /batches|totals/ ? 'false' : 'true';
 			my $run = sub {
 				sql($node, qq{
 					$_[1] SET client_min_messages = error;
 					SELECT status, $counts FROM incmodel_run('$_[0].$name' $arguments);
-					SELECT watermark_value FROM incmodel.models WHERE model = '$_[0].$name'});
+					SELECT status FROM incmodel_run('$_[0].$name') WHERE $has_mark;
+					SELECT watermark_value FROM incmodel.models WHERE (schema, model) = ('$_[0]', '$name')});
 			};
 
 			is(writer_of($node, $setting, "far.$name"), 'Writer: pushdown', "$name is pushed down")

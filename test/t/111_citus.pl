@@ -176,6 +176,14 @@ sql($node, q{CREATE TABLE numbered AS SELECT generate_series(1, 5) AS id; SELECT
 register($node, 'late', 'TABLE numbered', unique_key => 'id', watermark => 'id');
 is_deeply([ map { sql($node, q{SELECT FROM incmodel_run('late'); SELECT watermark_value FROM incmodel.models WHERE model = 'late'}) =~ s/\s//gr } 1, 2 ],
 	[ '', 5 ], 'the mark of a distributed source follows one run late');
+register($node, 'pasted', 'SELECT * FROM numbered {% if is_incremental() %} WHERE id > (SELECT max(id) FROM {{ this }}) {% endif %}',
+	distribute_by => 'id');
+sql($node, q{SELECT incmodel_run('pasted'); INSERT INTO numbered VALUES (6); SELECT incmodel_run('pasted')});
+sql($node, q{SELECT incmodel_drop('pasted')});
+register($node, 'pasted', 'SELECT * FROM numbered {% if is_incremental() %} WHERE id > (SELECT max(id) FROM {{ this }}) {% endif %}',
+	adopt => JSON::PP::true);
+sql($node, q{INSERT INTO numbered VALUES (7); SELECT incmodel_run('pasted')});
+equals_query($node, 'pasted', 'TABLE numbered', 'the idiom may be on the distribution column');
 
 $_->stop for $node, @workers;
 done_testing();

@@ -68,7 +68,7 @@ is(pushdown_of('beside'), 'Writer: pushdown', 'as a new one is');
 # Each work table takes new shards.
 my $shards = 'SELECT last_value FROM pg_dist_shardid_seq';
 register($node, 'sized', 'TABLE apart', unique_key => 'id', watermark => 'id', distribute_by => 'id');
-sql($node, q{SELECT incmodel_run('sized')});
+sql($node, q{SELECT incmodel_run('sized')}) for 1, 2;
 for ([ 10, 'f' ], [ 1000, 't' ])
 {
 	my ($rows, $is_pushed) = @$_;
