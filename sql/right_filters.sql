@@ -64,6 +64,7 @@ SELECT is_right('missing'), v FROM running;
 -- A filter that would change the values of other rows, or of new ones, only says which rows to read.
 CREATE TABLE people AS SELECT generate_series(0, 3) AS k;
 CREATE TABLE visits AS SELECT g AS id, g % 3 AS k, 10 AS v, timestamp '2024-01-01' + g * interval '1 day' AS at FROM generate_series(1, 4) g;
+ALTER TABLE visits ADD PRIMARY KEY (id);
 CREATE TABLE shapes (name, query, key) AS VALUES
     ('padded', 'WITH r AS (SELECT * FROM visits $filter) SELECT p.k, r.id, r.at FROM people p LEFT JOIN r USING (k)', 'k'),
     ('padded_one', 'WITH r AS (SELECT * FROM visits $filter) SELECT p.k, r.at FROM people p LEFT JOIN r ON r.id = p.k + 2', 'k'),
@@ -92,12 +93,46 @@ INSERT INTO visits VALUES (6, 1, 2, '2024-01-07'), (7, 1, 4, '2024-01-08');
 SELECT count(*) FROM run('widened', 'correlated');
 SELECT is_right('correlated'), array_agg(sum ORDER BY id) FROM widened;
 
--- Append adds no copy of a row that its filter returns again, if that filter goes by what the row shows.
-SELECT own('overlapping', 'SELECT k, at FROM visits $filter', $$at > '2024-01-04'$$, '{}'),
-       own('unshown', 'SELECT k FROM visits $filter', 'id > 7', '{}');
-SELECT model, inserted FROM run('overlapping', 'overlapping', 'unshown');
-INSERT INTO visits VALUES (8, 1, 0, '2024-01-08');
-SELECT model, inserted, is_right(model) FROM run('overlapping', 'unshown');
+-- Nor is a row lost whose key depends on the filter, or is made up.
+SELECT own('sessions', 'SELECT id, min(at) OVER (PARTITION BY k) AS began FROM visits $filter', 'id > 7', '{"strategy": "delete+insert", "unique_key": "began"}'),
+       own('made_up', 'WITH r AS (SELECT * FROM visits $filter) SELECT gen_random_uuid() AS u, k FROM people p WHERE k NOT IN (SELECT k FROM r)', 'id > 7', '{"unique_key": "u"}');
+
+-- Append adds no copy of a row that its filter returns again, if a key shows that it is one.
+SELECT own('overlapping', 'SELECT id, at FROM visits $filter', $$at > '2024-01-04'$$, '{}'),
+       own('keyless', 'SELECT k FROM inbox $filter', 'k > 0', '{}');
+SELECT model, inserted FROM run('sessions', 'made_up', 'overlapping', 'overlapping', 'keyless');
+INSERT INTO visits VALUES (8, 1, 0, '2024-01-09');
+SELECT model, inserted FROM run('sessions', 'made_up', 'overlapping', 'keyless');
+
+-- Under the idiom, a row joins the session that it has in the full query, and one with a made-up key is not read twice.
+SELECT own('joining', 'SELECT id, at, min(at) OVER (PARTITION BY k) AS began FROM visits $filter', 'at > (SELECT max(at) FROM {{ this }})', '{"strategy": "delete+insert", "unique_key": "began"}'),
+       own('numbered', 'SELECT gen_random_uuid() AS u, id, at FROM visits $filter', 'at > (SELECT max(at) FROM {{ this }})', '{"unique_key": "u"}');
+SELECT model, inserted FROM run('joining', 'numbered');
+INSERT INTO visits VALUES (9, 2, 0, '2024-01-10');
+SELECT model, inserted, is_right(model) FROM run('joining', 'numbered', 'numbered');
+SELECT incmodel_register('marked_at_random', 'SELECT gen_random_uuid() AS u, at FROM visits', 'u', watermark => 'at');
+CALL fails($$SELECT run('marked_at_random')$$);
+
+-- With a margin, ">" reads rows again, so others in their place are not passed over in silence.
+CREATE TABLE staged AS SELECT date '2024-01-02' AS day, 'a' AS item;
+SELECT own('margin_after', 'SELECT * FROM staged $filter', 'day > (SELECT max(day) - 3 FROM {{ this }})', '{}');
+SELECT inserted FROM run('margin_after', 'margin_after');
+UPDATE staged SET item = 'b';
+CALL fails($$SELECT run('margin_after')$$);
+
+-- A surrogate key's rows are found by the column that it is made of.
+CREATE TABLE many AS SELECT generate_series(1, 3000) AS id;
+ALTER TABLE many ADD PRIMARY KEY (id);
+ANALYZE many;
+SELECT own('surrogate', 'WITH r AS (SELECT * FROM many $filter) SELECT md5(a.id::text) AS sk, a.id, b.id AS same FROM r a LEFT JOIN r b ON b.id = a.id', 'id > 2999', '{"unique_key": "sk"}');
+SELECT inserted FROM run('surrogate');
+INSERT INTO many VALUES (3001);
+CREATE VIEW fetched AS SELECT seq_tup_read + idx_tup_fetch AS rows FROM pg_stat_xact_user_tables WHERE relid = 'many'::regclass;
+BEGIN;
+SELECT rows AS before FROM fetched \gset
+SELECT inserted FROM run('surrogate');
+SELECT rows - :before < 100, reads_again('surrogate') FROM fetched;
+COMMIT;
 
 -- Nothing is read twice if the filter falls between the groups, or a key has one row.
 CREATE TABLE bare AS TABLE src;

@@ -21,9 +21,12 @@ extern char *text_translate(const char *string, char from, char to);
 extern char *text_trim(const char *string);
 extern char *text_join(const List *strings, const char *separator);
 
-/* Does it stand in the text, in either case, and not as a part of a longer word? */
-extern bool text_is_near(const char *name, const char *known); /* as a misspelling of it is */
+/* Could the name be a misspelling of the known one? */
+extern bool text_is_near(const char *name, const char *known);
+
 extern bool text_is_word_character(char c);
+
+/* Does it stand in the text, in either case, and not as a part of a longer word? */
 extern bool text_has_word(const char *text, const char *word);
 
 /* The text after any byte order mark. */

@@ -83,6 +83,18 @@ combines_rows(const RunPlan *plan, const Select *select, bool or_does_without)
 	return flat == NULL;
 }
 
+/*
+ * The columns by which a filtered row finds its group in the full query.  Append goes by the
+ * query's key.
+ */
+static List *
+group_columns(const RunPlan *plan)
+{
+	return plan->job.policy.scope == SCOPE_NOTHING
+			   ? selects_query_key(plan, flatten_select(plan->rendered))
+			   : group_set_columns_of(&plan->job.policy);
+}
+
 FilterEffect
 groups_filter_effect(const RunPlan *plan, const Select *filtered, const Select *unfiltered,
 					 Snapshot snapshot)
@@ -96,7 +108,9 @@ groups_filter_effect(const RunPlan *plan, const Select *filtered, const Select *
 	if (grouping.has_one_row && !combines_rows(plan, filtered, true))
 		return FILTER_KEEPS_GROUPS;
 	effect = branches_effect(filtered, unfiltered, &grouping, snapshot);
-	if (effect >= FILTER_CHANGES_ROWS)
+	if (effect >= FILTER_CHANGES_ROWS && group_columns(plan) != NIL &&
+		list_intersection_int(group_columns(plan),
+							  selects_volatile_columns(plan, VOLATILITY_LIKELY)) == NIL)
 		return effect;
 	if (policy->scope == SCOPE_NOTHING ||
 		(grouping.has_one_row && !combines_rows(plan, filtered, false)))
@@ -104,7 +118,7 @@ groups_filter_effect(const RunPlan *plan, const Select *filtered, const Select *
 	foreach_int(column, group_set_columns_of(policy))
 		if (layout_type_differs(plan->job.layout, column))
 			return FILTER_SPLITS_GROUPS;
-	return effect;
+	return Min(effect, FILTER_SPLITS_GROUPS);
 }
 
 bool
@@ -189,7 +203,7 @@ static const char *
 group_and_image(const RunPlan *plan, TupleDesc from)
 {
 	return psprintf("%s, ROW(%s)::pg_catalog.text COLLATE pg_catalog.\"C\" AS incmodel_image",
-					group_set_select_list(plan, group_set_columns_of(&plan->job.policy), from),
+					group_set_select_list(plan, group_columns(plan), from),
 					in_target_types(plan, compared_columns(plan), from));
 }
 
@@ -211,7 +225,7 @@ mended_rows(const RunPlan *plan, TupleDesc columns)
 {
 	const WritePolicy *policy = &plan->job.policy;
 	const char *names = sql_columns(SOURCE_ALIAS, columns, sql_first_columns(columns->natts));
-	const char *group = in_target_types(plan, group_set_columns_of(policy), columns);
+	const char *group = in_target_types(plan, group_columns(plan), columns);
 	const char *decides = "true";
 
 	if (policy->scope == SCOPE_WINDOWS)
@@ -255,32 +269,41 @@ find_losing(const Reading *reading, const GroupSet *touched, Spool *stored)
 }
 
 /*
- * The filtered query only says which groups to read.  Under append, those are by the filter's
- * column.
+ * The columns by which to read the groups.  No index finds a surrogate key's row in the source, but
+ * one on a column that it is made of does.  NIL stands for the strategy's own groups.
  */
-static void
-read_touched_groups(Reading *reading, RowSource produce, RowSink sink)
+static List *
+columns_to_read_by(const RunPlan *plan)
 {
-	const WritePolicy *policy = &reading->plan->job.policy;
-	GroupSet *touched = group_set_create(
-		reading, policy->scope == SCOPE_NOTHING ? list_make1_int(policy->reread_by) : NIL);
-	RowSink collector;
+	List *columns = list_copy(group_columns(plan));
+	List *parts = NIL;
 
-	group_set_add_listed(touched);
-	collector = group_set_collect(touched, (RowSink){NULL});
-	produce(reading, true, collector.callback, collector.state);
-	read_from_full(touched, sink);
-	group_set_end(touched);
+	if (!groups_have_one_row(plan, plan->rendered))
+		return NIL;
+	foreach_int(column, columns)
+		parts = list_concat(parts, lineage_of_column(plan->select, column).inputs);
+	for (int i = 0; i < plan->select->columns->natts && list_length(columns) < INDEX_MAX_KEYS; i++)
+	{
+		List *inputs = lineage_of_column(plan->select, i).inputs;
+		const LineageInput *input = list_length(inputs) == 1 ? linitial(inputs) : NULL;
+
+		foreach_ptr(const LineageInput, part, input != NULL && input->is_copied ? parts : NIL)
+			if (!part->is_copied && part->relation == input->relation &&
+				part->column == input->column)
+				columns = list_append_unique_int(columns, i);
+	}
+	return columns;
 }
 
-static void
-read_and_mend(Reading *reading, FilterEffect effect, RowSource produce, RowSink sink)
+void
+groups_read_guarded(Reading *reading, FilterEffect effect, RowSource produce, RowSink sink)
 {
 	const RunPlan *plan = reading->plan;
 	TupleDesc columns = plan->job.policy.has_removals
 							? sql_with_column(plan->select->columns, "incmodel_removes", BOOLOID)
 							: plan->select->columns;
-	GroupSet *touched = group_set_create(reading, NIL);
+	GroupSet *touched =
+		group_set_create(reading, effect >= FILTER_CHANGES_ROWS ? columns_to_read_by(plan) : NIL);
 	Spool *filtered = spool_begin(columns);
 	Spool *stored = spool_begin(
 		selects_where(group_and_image(plan, plan->select->columns), plan->select, NULL)->columns);
@@ -297,7 +320,9 @@ read_and_mend(Reading *reading, FilterEffect effect, RowSource produce, RowSink 
 	doubtful = effect >= FILTER_CHANGES_ROWS ? touched : find_losing(reading, touched, stored);
 	read_from_full(doubtful, (RowSink){spool_keep_row, full});
 	spool_publish(full, FULL);
-	sql_for_each_row(full->count > 0 ? mended_rows(plan, columns) : "TABLE " FILTERED,
+	sql_for_each_row(effect == FILTER_ADDS_ROWS ? "TABLE " FULL
+					 : full->count > 0			? mended_rows(plan, columns)
+												: "TABLE " FILTERED,
 					 sink.callback, sink.state);
 	spool_withdraw(full, FULL);
 	spool_withdraw(stored, STORED);
@@ -305,13 +330,4 @@ read_and_mend(Reading *reading, FilterEffect effect, RowSource produce, RowSink 
 	if (doubtful != touched)
 		group_set_end(doubtful);
 	group_set_end(touched);
-}
-
-void
-groups_read_guarded(Reading *reading, FilterEffect effect, RowSource produce, RowSink sink)
-{
-	if (effect == FILTER_CHANGES_ROWS || reading->plan->job.policy.scope == SCOPE_NOTHING)
-		read_touched_groups(reading, produce, sink);
-	else
-		read_and_mend(reading, effect, produce, sink);
 }

@@ -39,7 +39,8 @@ typedef struct Increment
 	 */
 	bool queries_groups;
 	bool scans_groups;
-	List *group_columns; /* NIL for the strategy's own groups */
+	bool translates_groups; /* the filter may give a row another key than it has without */
+	List *group_columns;	/* NIL for the strategy's own groups */
 
 	/* Stored rows are looked for by these columns, and go if the query no longer has them. */
 	List *row_key;

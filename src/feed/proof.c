@@ -224,6 +224,23 @@ check_strategy_is_plain(const RunPlan *plan, Increment *increment)
 				"Set unique_key to keep the latest rows, or strategy append to keep every version.");
 }
 
+/* A key that has the day of the run may be meant to change. */
+static void
+check_key_is_repeatable(const RunPlan *plan, Increment *increment)
+{
+	foreach_int(column, plan->job.policy.scope == SCOPE_KEYS ? plan->job.policy.key : NIL)
+	{
+		Lineage lineage = lineage_of_column(plan->select, column);
+
+		if (lineage.volatility == VOLATILITY_CERTAIN && !lineage.reads_clock)
+			refusal_note(&increment->feed, ERRCODE_INVALID_OBJECT_DEFINITION,
+						 psprintf("key column %s is volatile",
+								  sql_column(NULL, plan->select->columns, column)),
+						 "A row that is read again would get a new key, and be added again.",
+						 "Compute the key from the row's own columns, or use strategy append.");
+	}
+}
+
 static bool
 needs_proof(const RunPlan *plan, const Increment *increment)
 {
@@ -239,6 +256,7 @@ proof_check(const RunPlan *plan, Increment *increment)
 	if (plan->options->watermark == NULL || plan->request->full_refresh)
 		return;
 	check_sequences(plan, increment);
+	check_key_is_repeatable(plan, increment);
 	if (needs_proof(plan, increment))
 	{
 		obstacle = increment->flat == NULL

@@ -49,6 +49,7 @@ keys_obstacle(const Reading *reading)
 		if (slicing_is_combined(occurrence))
 			return "the touched groups of an aggregate or a window function are read by value";
 	if ((touched_reads_groups(increment) && !increment->queries_groups) ||
+		increment->translates_groups ||
 		(increment->scans_groups && !are_plain_columns(reading, job->policy.key)) ||
 		(removes && !are_plain_columns(reading, increment->row_key)) ||
 		(removes && job->distributed_by != NO_COLUMN &&

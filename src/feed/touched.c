@@ -227,10 +227,15 @@ plan_groups(const RunPlan *plan, Increment *increment, Shape shape)
 
 	if (increment->idiom == NULL && !plan->renderer->use.watermark)
 		plan_output_filter(plan, increment, shape);
-	else if (!increment->bound.isnull &&
-			 groups_filter_effect(plan, plan->rendered, increment->feed.unfiltered,
-								  GetActiveSnapshot()) != FILTER_KEEPS_GROUPS)
-		increment->queries_groups = true;
+	else if (!increment->bound.isnull)
+	{
+		FilterEffect effect = groups_filter_effect(plan, plan->rendered, increment->feed.unfiltered,
+												   GetActiveSnapshot());
+
+		increment->queries_groups = effect != FILTER_KEEPS_GROUPS;
+		increment->translates_groups = effect == FILTER_CHANGES_ROWS &&
+									   !can_scan(plan, increment, group_columns(plan, increment));
+	}
 
 	/* A row that has left the filter changes its group too. */
 	if (increment->queries_groups && (shape.is_filtered || shape.has_unstamped_twin) &&
@@ -380,6 +385,24 @@ read_unfiltered(const GroupSet *set, RowSink sink)
 	group_set_read(set, select, selects_candidate_columns_of(plan, select), NULL, sink);
 }
 
+/*
+ * A session's id, say, goes by its first event.  So the unfiltered query says which groups the new
+ * stamps are in.
+ */
+static void
+add_translated(GroupSet *groups, const Increment *increment)
+{
+	const RunPlan *plan = groups->reading->plan;
+	const Select *unfiltered = plan->feed->unfiltered;
+	GroupSet *stamps = group_set_create(groups->reading, list_make1_int(increment->column.index));
+
+	add_filtered(stamps, groups->reading);
+	group_set_read(stamps, unfiltered,
+				   group_set_select_list(plan, groups->columns, unfiltered->columns), NULL,
+				   (RowSink){group_set_add, groups});
+	group_set_end(stamps);
+}
+
 static void
 read_groups(Reading *reading, const Increment *increment, RowSink sink)
 {
@@ -389,6 +412,8 @@ read_groups(Reading *reading, const Increment *increment, RowSink sink)
 	group_set_add_listed(groups);
 	if (increment->queries_groups)
 		add_filtered(groups, reading);
+	if (increment->translates_groups)
+		add_translated(groups, increment);
 	if (increment->scans_groups)
 		add_scanned(groups, increment, false);
 	read_unfiltered(groups, sink);

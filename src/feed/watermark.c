@@ -109,11 +109,17 @@ render_unbounded(const RunPlan *plan, Increment *increment, Progress *progress)
 
 /*
  * Reading rows again must be harmless.  It is not for a LIMIT, which could return the same ones for
- * ever, nor for totals that are appended.
+ * ever, nor for totals that are appended, nor for a key that is made up anew.
  */
 static bool
 may_read_more(const RunPlan *plan, const Idiom *idiom)
 {
+	foreach_ptr(const char, name,
+				plan->options->strategy != STRATEGY_APPEND ? plan->options->unique_key : NIL)
+		if (columns_find(idiom->lifted->columns, name) >= 0 &&
+			lineage_of_column(idiom->lifted, columns_find(idiom->lifted->columns, name))
+					.volatility >= VOLATILITY_LIKELY)
+			return false;
 	foreach_ptr(const Stamp, stamp, idiom->stamps)
 		if (stamp->occurrence->is_limited ||
 			(plan->options->strategy == STRATEGY_APPEND && stamp->occurrence->is_aggregated))

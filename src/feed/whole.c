@@ -12,6 +12,7 @@
 #include "feed/selects.h"
 #include "feed/whole.h"
 #include "model/columns.h"
+#include "query/flatten.h"
 #include "query/lineage.h"
 
 static Select *
@@ -27,14 +28,17 @@ analyze(const RunPlan *plan, Feed *feed, Progress *progress)
 }
 
 /*
- * A filter such as "the last seven days" returns rows that the target holds.  Only their exact
- * copies are left out, since a column with the time of the run may be meant to make each a new row.
+ * A filter such as "the last seven days" returns rows that the target holds.  Only exact copies are
+ * left out, since a column with the time of the run may be meant to make each a new row.  Without a
+ * key, even such a copy may be one.
  */
 static void
 skip_held_rows(const RunPlan *plan, Feed *feed, WriteJob *job)
 {
 	int column;
 
+	if (selects_query_key(plan, flatten_select(plan->rendered)) == NIL)
+		return;
 	groups_plan_full_query(plan, feed);
 	column = feed->full != NULL ? branches_filtered_column(plan->rendered, feed->full) : NO_COLUMN;
 	if (column != NO_COLUMN)

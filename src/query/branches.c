@@ -194,6 +194,16 @@ effect_of(Extras *extras, const ExtraCondition *extra)
 	return splits ? FILTER_SPLITS_GROUPS : FILTER_KEEPS_GROUPS;
 }
 
+/* A session's id, say, can be another under the filter, and its row must not be lost for that. */
+static bool
+may_change_keys(const List *occurrences)
+{
+	foreach_ptr(const Occurrence, occurrence, occurrences)
+		if (slicing_is_combined(occurrence) || occurrence->is_outer_joined)
+			return true;
+	return false;
+}
+
 FilterEffect
 branches_effect(const Select *filtered, const Select *full, const Grouping *grouping,
 				Snapshot snapshot)
@@ -213,18 +223,17 @@ branches_effect(const Select *filtered, const Select *full, const Grouping *grou
 	if (conditions.differs_more)
 		return has_same_rows ? FILTER_KEEPS_GROUPS : FILTER_IS_UNKNOWN;
 
+	extras.occurrences = conditions.all != NIL ? slicing_trace(one->query) : NIL;
 	if (conditions.is_buried)
-		effect = FILTER_CHANGES_ROWS;
-	else if (conditions.all != NIL && !has_same_rows)
-		extras.occurrences = slicing_trace(one->query);
-	foreach_ptr(const ExtraCondition, extra, extras.occurrences != NIL ? conditions.all : NIL)
+		return conditions.is_mutual || may_change_keys(extras.occurrences) ? FILTER_CHANGES_ROWS
+																		   : FILTER_ADDS_ROWS;
+	foreach_ptr(const ExtraCondition, extra, has_same_rows ? NIL : conditions.all)
 	{
 		FilterEffect own = effect_of(&extras, extra);
 
 		effect = Max(effect, own);
 	}
-	return effect == FILTER_CHANGES_ROWS && conditions.is_mutual ? FILTER_CHANGES_AND_ADDS_ROWS
-																 : effect;
+	return effect;
 }
 
 /*

@@ -29,8 +29,8 @@ typedef enum FilterEffect
 	 * new.
 	 */
 	FILTER_CHANGES_ROWS,
-	/* It may also return, on purpose, rows that the full query does not. */
-	FILTER_CHANGES_AND_ADDS_ROWS,
+	/* Inside NOT EXISTS, say, it also lets through rows that the full query keeps out. */
+	FILTER_ADDS_ROWS,
 } FilterEffect;
 
 /* A subquery that gives a bound runs under the snapshot. */

@@ -79,16 +79,51 @@ column_under_max(const Search *search, Query *query, AttrNumber output)
 																: 0;
 }
 
-/* The condition without any "OR ... IS NULL", if only one thing is then left. */
+/* The comparison in "a > b OR a IS NULL OR b IS NULL"; otherwise the condition as it is. */
 static Node *
-without_null_tests(Node *condition)
+without_null_tests(const Search *search, Node *condition)
 {
+	List *tested = NIL;
 	List *rest = NIL;
+	Inequality inequality;
 
 	foreach_ptr(Node, choice, is_orclause(condition) ? ((BoolExpr *) condition)->args : NIL)
-		if (!IsA(choice, NullTest) || ((NullTest *) choice)->nulltesttype != IS_NULL)
+		if (IsA(choice, NullTest) && ((NullTest *) choice)->nulltesttype == IS_NULL)
+			tested = lappend(tested, base_of(search, (Node *) ((NullTest *) choice)->arg));
+		else
 			rest = lappend(rest, choice);
-	return list_length(rest) == 1 ? linitial(rest) : condition;
+	if (list_length(rest) != 1 || !conditions_as_inequality(linitial(rest), &inequality))
+		return condition;
+	return list_difference(tested, list_make2(base_of(search, inequality.high),
+											  base_of(search, inequality.low))) == NIL
+			   ? linitial(rest)
+			   : condition;
+}
+
+static bool
+count_steps(Node *node, int *count)
+{
+	List *inputs = NIL;
+
+	if (node != NULL && IsA(node, Query))
+		return query_tree_walker((Query *) node, count_steps, count, 0);
+	(void) find_inputs(node, &inputs);
+	*count += inputs != NIL &&
+			  (IsA(node, OpExpr) || IsA(node, CoerceViaIO) ||
+			   (IsA(node, FuncExpr) && ((FuncExpr *) node)->funcformat != COERCE_IMPLICIT_CAST));
+	return expression_tree_walker(node, count_steps, count);
+}
+
+/* Is more done to max() than to the column, such as subtracting days or rounding to one? */
+static bool
+has_margin(const Inequality *inequality)
+{
+	int high = 0;
+	int low = 0;
+
+	(void) count_steps(inequality->high, &high);
+	(void) count_steps(inequality->low, &low);
+	return low > high;
 }
 
 static Node *
@@ -96,7 +131,7 @@ take_out_comparison(Query *query, Node *whole, void *state)
 {
 	Search *search = state;
 	Idiom *idiom = search->idiom;
-	Node *condition = search->is_loose ? without_null_tests(whole) : whole;
+	Node *condition = search->is_loose ? without_null_tests(search, whole) : whole;
 	Inequality inequality;
 	const SubLink *bound = conditions_as_inequality(condition, &inequality)
 							   ? (SubLink *) base_of(search, inequality.low)
@@ -111,7 +146,7 @@ take_out_comparison(Query *query, Node *whole, void *state)
 		idiom->column != NULL &&
 		!text_equal(idiom->column, get_attname(search->target, column, false));
 	idiom->column = get_attname(search->target, column, false);
-	idiom->is_strict |= inequality.is_strict && condition == whole;
+	idiom->is_strict |= inequality.is_strict && condition == whole && !has_margin(&inequality);
 	idiom->locations = lappend_int(idiom->locations, ((OpExpr *) condition)->location);
 	search->queries = lappend(search->queries, query);
 	search->sides = lappend(search->sides, inequality.high);

@@ -11,7 +11,7 @@
 typedef struct Idiom
 {
 	const char *column; /* of the target, and of the query's output */
-	bool is_strict;		/* it is written with ">" */
+	bool is_strict;		/* it is written with ">" and no margin, and so reads no stored row again */
 	List *locations;	/* of the comparison in the SQL; a UNION may repeat it */
 
 	/*
