@@ -73,12 +73,23 @@ has_same_shape(const RowLayout *layout, TupleDesc table)
 	return true;
 }
 
+/* Appended rows tend to be in order already.  A tracked model's come out of joins and hash tables.
+ */
+static AttrNumber
+order_of_rows(const WriteJob *job, int siblings)
+{
+	if (siblings > 1)
+		return InvalidAttrNumber;
+	if (job->policy.key != NIL)
+		return job->layout->attnums[linitial_int(job->policy.key)];
+	return job->writes_difference ? SORTED_BY_NOTHING : InvalidAttrNumber;
+}
+
 HeapWriter *
 heap_writer_begin(Relation target, Relation new_storage, const WriteJob *job, int siblings,
 				  RowCounts *counts)
 {
 	const RowLayout *layout = job->layout;
-	const List *key = siblings == 1 ? job->policy.key : NIL;
 	HeapWriter *writer = palloc0(sizeof(HeapWriter));
 
 	writer->checks_constraints = target != NULL;
@@ -117,9 +128,8 @@ heap_writer_begin(Relation target, Relation new_storage, const WriteJob *job, in
 
 	/* A new partition has its parent's indexes from the start. */
 	if (new_storage == NULL || new_storage->rd_rel->relhasindex)
-		writer->indexes = index_entries_begin(writer->result, writer->estate,
-											  key != NIL ? layout->attnums[linitial_int(key)]
-														 : InvalidAttrNumber);
+		writer->indexes =
+			index_entries_begin(writer->result, writer->estate, order_of_rows(job, siblings));
 
 	writer->desc = CreateTupleDescCopyConstr(RelationGetDescr(target));
 	writer->takes_rows_as_they_are = has_same_shape(layout, writer->desc);

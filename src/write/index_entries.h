@@ -9,7 +9,13 @@
 
 typedef struct IndexEntries IndexEntries;
 
-/* Opens the indexes of result's table.  "sorted_by" is the column that rows come in order of. */
+/* For rows that follow no column's order. */
+#define SORTED_BY_NOTHING ((AttrNumber) -1)
+
+/*
+ * Opens the indexes of result's table.  "sorted_by" is the column that rows come in order of, or
+ * InvalidAttrNumber if they may well be in the order of any.
+ */
 extern IndexEntries *index_entries_begin(ResultRelInfo *result, EState *estate,
 										 AttrNumber sorted_by);
 
