@@ -1,6 +1,7 @@
 /*
  * groups.c
- *	  Keeping a filter from having a group of stored rows replaced by a part of itself.
+ *	  Keeping a filter from having a group of stored rows replaced by a part of itself, or from
+ *	  changing the values of the rows that it lets through.
  */
 #include "postgres.h"
 

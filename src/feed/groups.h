@@ -1,6 +1,7 @@
 /*
  * groups.h
- *	  Keeping a filter from having a group of stored rows replaced by a part of itself.
+ *	  Keeping a filter from having a group of stored rows replaced by a part of itself, or from
+ *	  changing the values of the rows that it lets through.
  *
  * A group is a partition, the rows of a delete+insert key, or under merge one row that is computed
  * from several.

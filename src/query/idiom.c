@@ -2,7 +2,8 @@
  * idiom.c
  *	  Recognising dbt's filter "c > (select max(c) from {{ this }})", and replacing its bound.
  *
- * Either side may be inside whatever rises with it, such as a cast, a margin or coalesce().
+ * Either side may be inside whatever rises with it, such as a cast, a margin or coalesce().  A
+ * loose search takes any expression, which is enough to know which rows may be read again.
  */
 #include "postgres.h"
 
