@@ -30,6 +30,17 @@ SELECT n FROM prod.direct;
 SELECT deploy();
 SELECT chosen('state:modified');
 
+-- So does the macro of a test that runs with the model.
+CALL put('macros/positive.sql', '{% test positive(model, column_name) %}select 1 from {{ model }} where {{ column_name }} < 0{% endtest %}');
+CALL put('models/tested.yml', '{"models": [{"name": "direct", "columns": [{"name": "n", "tests": ["positive"]}]}]}');
+SELECT deploy();
+CALL incmodel_build('state:modified');
+CALL put('macros/positive.sql', '{% test positive(model, column_name) %}select 1 from {{ model }} where {{ column_name }} <= 0{% endtest %}');
+SELECT deploy();
+SELECT chosen('state:modified');
+DELETE FROM files WHERE path = 'models/tested.yml';
+SELECT deploy();
+
 -- So does a var.  A model that asks to be tracked is a table.
 CALL put('models/marts/plain.sql', $${{ config(track_changes=true) }} select {{ var('n') }} as n$$);
 SELECT deploy(vars => '{"n": 1, "other": 1}');

@@ -46,6 +46,21 @@ CALL built('a', 'tag:absent');
 
 SELECT incmodel_register('b', $$SELECT id + 0 AS id FROM {{ ref('a') }}$$, config => '{"materialized": "table"}');
 CALL built('state:modified+');
+
+-- A stored macro or a default changes the models that it bears on.  Storing the same text again changes none.
+SELECT incmodel_register_macros('{% macro zero() %}0{% endmacro %}{% macro shift() %}+ {{ zero() }}{% endmacro %}');
+SELECT incmodel_register('b', $$SELECT id {{ shift() }} AS id FROM {{ ref('a') }}$$, config => '{"materialized": "table"}');
+CALL built('state:modified');
+SELECT incmodel_register_macros('{% macro zero() %}0{% endmacro %}{% macro unused() %}1{% endmacro %}');
+CALL built('state:modified');
+SELECT incmodel_register_macros('{% macro zero() %}0 * 1{% endmacro %}');
+CALL built('state:modified');
+CALL built('state:modified');
+SELECT incmodel_set_defaults('{"tags": ["nightly"]}');
+CALL built('state:modified');
+SELECT incmodel_set_defaults('{}');
+CALL built('state:modified');
+
 UPDATE rates SET id = 0;
 \set VERBOSITY sqlstate
 CALL incmodel_build('side+');

@@ -201,6 +201,7 @@ ALTER TABLE incmodel.source DROP old_owner, ADD PRIMARY KEY (source_name, table_
     ADD config jsonb,           -- loaded_at_field and freshness
     ADD has_rival boolean NOT NULL DEFAULT false;
 ALTER TABLE incmodel.macro DROP old_owner, ADD PRIMARY KEY (owner, macro_name),
+    ADD changed_at timestamptz, -- when it got this text; NULL if an earlier version stored it
     ADD has_rival boolean NOT NULL DEFAULT false;
 ALTER TABLE incmodel.defaults DROP old_owner, ADD PRIMARY KEY (owner, schema_name),
     ADD has_rival boolean NOT NULL DEFAULT false;
@@ -210,7 +211,8 @@ CREATE FUNCTION incmodel.note_rival() RETURNS trigger LANGUAGE plpgsql SET searc
 DECLARE
     is_taken boolean;
 BEGIN
-    EXECUTE format('UPDATE %s t SET has_rival = has_rival OR t::text <> $1::text WHERE owner = $1.owner AND %s RETURNING true',
+    EXECUTE format($q$UPDATE %s t SET has_rival = has_rival OR to_jsonb(t) - 'changed_at' <> to_jsonb($1) - 'changed_at'
+                      WHERE owner = $1.owner AND %s RETURNING true$q$,
                    TG_RELID::regclass, TG_ARGV[0]) INTO is_taken USING NEW;
     RETURN CASE WHEN is_taken IS NULL THEN NEW END;
 END $$;

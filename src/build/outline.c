@@ -155,7 +155,6 @@ outline(const Model *found, Jsonb *vars, bool wants_inputs)
 	outlining.outline.is_test =
 		text_equal(dict_text(outlining.outline.node, "resource_type"), "test");
 	outlining.outline.is_new = model->progress.built_as == NULL;
-	outlining.outline.is_edited = model->is_edited;
 	foreach_ptr(const Consumer, consumer, wants_inputs ? consumers_stored(model) : NIL)
 		outlining.outline.streamed =
 			lappend_oid(outlining.outline.streamed, consumer->capture.source);
@@ -164,6 +163,9 @@ outline(const Model *found, Jsonb *vars, bool wants_inputs)
 		error = attempt_to_learn(follow_template, &outlining);
 
 	renderer = outlining.renderer;
+	outlining.outline.is_edited =
+		model->is_edited ||
+		(renderer != NULL && render_macros_changed_since(renderer, model->succeeded_at));
 	if (wants_inputs && renderer != NULL)
 	{
 		outlining.outline.refs = list_copy(renderer->referenced_models);

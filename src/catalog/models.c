@@ -229,6 +229,7 @@ catalog_load_model(int32 id)
 	model->config = result_jsonb(0, "config");
 	model->settings = result_jsonb(0, "settings");
 	model->progress = read_progress(0);
+	model->succeeded_at = result_time(0, "last_success_at");
 	model->is_edited = result_bool(0, "is_edited");
 	model->is_consumer = result_bool(0, "is_consumer");
 	return model;
@@ -303,7 +304,7 @@ catalog_insert_model(Model *model)
 }
 
 void
-catalog_update_definition(const Model *model, bool is_registration)
+catalog_update_definition(const Model *model, bool is_edit)
 {
 	static Statement update = {
 		"UPDATE incmodel.definition "
@@ -314,7 +315,7 @@ catalog_update_definition(const Model *model, bool is_registration)
 	STATEMENT_EXECUTE(&update, argument_int(model->id), argument_text(model->query),
 					  argument_jsonb(model->arguments), argument_jsonb(model->config),
 					  argument_jsonb(model->settings), argument_text(model->target_schema),
-					  argument_text(model->target_name), argument_bool(is_registration),
+					  argument_text(model->target_name), argument_bool(is_edit),
 					  argument_text(model->node));
 }
 

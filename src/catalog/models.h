@@ -84,9 +84,10 @@ typedef struct Model
 	Jsonb *config;
 	Jsonb *settings;
 	Progress progress;
-	bool is_edited;		   /* registered differently since it last ran */
-	bool is_consumer;	   /* of any source's changes */
-	bool is_resolved_anew; /* its config and settings are newer than those stored */
+	TimestampTz succeeded_at; /* when its last successful run ended; DT_NOBEGIN if none has */
+	bool is_edited;			  /* its definition or its defaults have changed since then */
+	bool is_consumer;		  /* of any source's changes */
+	bool is_resolved_anew;	  /* its config and settings are newer than those stored */
 } Model;
 
 /* The progress of a model whose target another model reads. */
@@ -115,7 +116,8 @@ extern bool catalog_model_is_newer_than_snapshot(int32 id);
 
 /* Sets model->id. */
 extern void catalog_insert_model(Model *model);
-extern void catalog_update_definition(const Model *model, bool is_registration);
+/* "is_edit" says that a user has changed it, and not a run that found its options outdated. */
+extern void catalog_update_definition(const Model *model, bool is_edit);
 extern void catalog_delete_model(int32 id);
 
 /* Stores the model's target, owner and progress. */

@@ -94,7 +94,7 @@ refresh_definition(void *found)
 	if (model == NULL)
 		return;
 	(void) resolve_definition(model);
-	catalog_update_definition(model, false);
+	catalog_update_definition(model, true);
 }
 
 /* So that incmodel.models shows what the next runs will do, and when they are due. */

@@ -100,6 +100,18 @@ give_test(ProjectNode *host, TemplateValue *entry)
 			 template_list(lappend(dict_items(host->arguments, "tests"), entry)));
 }
 
+/* The host has changed, for a deploy and for state:modified, when the macros of its tests have. */
+static void
+pass_on_checksum(const ProjectNode *test, ProjectNode *host)
+{
+	const char *added = dict_text(test->description, "macro_checksum");
+	const char *own = dict_text(host->description, "macro_checksum");
+
+	if (added != NULL)
+		dict_set(host->description, "macro_checksum",
+				 template_string(own != NULL ? psprintf("%s %s", own, added) : added));
+}
+
 static void
 add_node(Deploy *deploy, ProjectNode *node, const char *materialized)
 {
@@ -191,6 +203,7 @@ place(void *state)
 	if (host != NULL)
 	{
 		give_test(host, entry_for(test, test->text, placing->test->built_in));
+		pass_on_checksum(test, host);
 		return;
 	}
 	test->model_name = free_name(deploy, test->name);

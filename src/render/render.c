@@ -260,6 +260,15 @@ render_macro_texts(const Renderer *renderer)
 	return texts;
 }
 
+bool
+render_macros_changed_since(const Renderer *renderer, TimestampTz since)
+{
+	foreach_ptr(const Macro, macro, renderer->deployment == NULL ? renderer->library->reached : NIL)
+		if (macro->stored.changed_at > since)
+			return true;
+	return false;
+}
+
 char *
 render_text(Renderer *renderer, const char *source)
 {

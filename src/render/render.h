@@ -123,6 +123,9 @@ extern const char *render_definition(const Renderer *renderer);
 /* The texts of the stored macros that its templates so far can call, in any branch. */
 extern List *render_macro_texts(const Renderer *renderer);
 
+/* Was any of them stored anew since then?  A deployment's macros have no such time. */
+extern bool render_macros_changed_since(const Renderer *renderer, TimestampTz since);
+
 /* Renders a template from one of the model's options. */
 extern char *render_text(Renderer *renderer, const char *source);
 
