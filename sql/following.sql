@@ -21,6 +21,11 @@ AS $$ SELECT model, inserted + updated, unchanged FROM run('marked', 'by_event',
 SELECT inserted FROM run('up');
 SELECT * FROM readers();
 
+-- Registering the upstream again, as each deploy does, writes none of its rows.
+SELECT incmodel_register('up', 'TABLE src', 'id', watermark => 'stamp', lookback => '3 days');
+SELECT updated FROM run('up');
+SELECT m, line FROM unnest('{marked,months}'::text[]) m, explained(m) line WHERE line ~ '^(Repaired|Reads)';
+
 -- What the upstream's lookback finds is read again, and no more. A model with its own filter is not rewound.
 UPDATE src SET v = 1 WHERE id = 4;
 SELECT updated FROM run('up');

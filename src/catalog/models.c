@@ -334,7 +334,7 @@ catalog_delete_model(int32 id)
 }
 
 static bool
-try_update_progress(const Model *model, bool run_succeeded)
+try_update_progress(const Model *model, ProgressUpdate cause)
 {
 	static Statement update = {
 		"WITH d AS (UPDATE incmodel.definition SET target = $2, owner = $3 "
@@ -347,7 +347,7 @@ try_update_progress(const Model *model, bool run_succeeded)
 		"logic = $31, logic_digest = $32, opaque_inputs = $33, mark_sources = $34, source_marks = $35, "
 		"mark_witness = $36, followers = $37, unfilled_columns = $38, logic_tables = $39, "
 		"logic_table_names = $40, retention = $41, retention_column = $42, "
-		"revision = (revision + 1) % 2000000000, "
+		"revision = (revision + $43) % 2000000000, "
 		"last_success_at = CASE WHEN $13 THEN clock_timestamp() ELSE last_success_at END "
 		"WHERE ctid = (SELECT ctid FROM " PROGRESS_OF("$1") ")"};
 	const Progress *progress = &model->progress;
@@ -368,28 +368,30 @@ try_update_progress(const Model *model, bool run_succeeded)
 			   argument_bool(progress->adopted), argument_text(progress->mark_column),
 			   argument_text(progress->mark), argument_text(progress->pending_mark),
 			   argument_time(progress->pending_at), argument_time(progress->horizon),
-			   argument_bool(run_succeeded), argument_texts(progress->complete_columns),
-			   argument_texts(progress->constraints), argument_text(progress->view_sql),
-			   argument_texts(progress->built_grouping), argument_text(progress->earliest_event),
-			   argument_bool(progress->keys_are_unique), argument_texts(privileges),
-			   argument_time(progress->refreshed_at), argument_ids(progress->inputs),
-			   argument_text(progress->tracked_as), argument_int(progress->last_change_id),
-			   argument_bool(progress->has_rows), argument_oids(grantees),
-			   argument_text(progress->granted_as), argument_texts(progress->hook_objects),
-			   argument_texts(progress->identity_columns), argument_text(progress->holds),
-			   argument_texts(progress->logic), argument_texts(progress->logic_digest),
-			   argument_ids(progress->opaque_inputs), argument_oids(progress->mark_sources),
-			   argument_texts(progress->source_marks), argument_texts(progress->mark_witness),
-			   argument_ids(progress->followers), argument_texts(progress->unfilled_columns),
-			   argument_oids(progress->logic_tables), argument_texts(progress->logic_table_names),
-			   argument_text(progress->retention), argument_text(progress->retention_column)) > 0;
+			   argument_bool(cause == UPDATE_BY_SUCCESS),
+			   argument_texts(progress->complete_columns), argument_texts(progress->constraints),
+			   argument_text(progress->view_sql), argument_texts(progress->built_grouping),
+			   argument_text(progress->earliest_event), argument_bool(progress->keys_are_unique),
+			   argument_texts(privileges), argument_time(progress->refreshed_at),
+			   argument_ids(progress->inputs), argument_text(progress->tracked_as),
+			   argument_int(progress->last_change_id), argument_bool(progress->has_rows),
+			   argument_oids(grantees), argument_text(progress->granted_as),
+			   argument_texts(progress->hook_objects), argument_texts(progress->identity_columns),
+			   argument_text(progress->holds), argument_texts(progress->logic),
+			   argument_texts(progress->logic_digest), argument_ids(progress->opaque_inputs),
+			   argument_oids(progress->mark_sources), argument_texts(progress->source_marks),
+			   argument_texts(progress->mark_witness), argument_ids(progress->followers),
+			   argument_texts(progress->unfilled_columns), argument_oids(progress->logic_tables),
+			   argument_texts(progress->logic_table_names), argument_text(progress->retention),
+			   argument_text(progress->retention_column),
+			   argument_int(cause != UPDATE_BY_COMMAND)) > 0;
 }
 
 /* The row moves if DROP OWNED updates it at the same moment. */
 void
-catalog_update_progress(const Model *model, bool run_succeeded)
+catalog_update_progress(const Model *model, ProgressUpdate cause)
 {
-	while (!try_update_progress(model, run_succeeded) && catalog_load_model(model->id) != NULL)
+	while (!try_update_progress(model, cause) && catalog_load_model(model->id) != NULL)
 		CHECK_FOR_INTERRUPTS();
 }
 

@@ -120,8 +120,16 @@ extern void catalog_insert_model(Model *model);
 extern void catalog_update_definition(const Model *model, bool is_edit);
 extern void catalog_delete_model(int32 id);
 
+typedef enum ProgressUpdate
+{
+	/* Which writes no rows, and so is no new revision to the model's followers. */
+	UPDATE_BY_COMMAND,
+	UPDATE_BY_RUN,
+	UPDATE_BY_SUCCESS, /* at the end of a run */
+} ProgressUpdate;
+
 /* Stores the model's target, owner and progress. */
-extern void catalog_update_progress(const Model *model, bool run_succeeded);
+extern void catalog_update_progress(const Model *model, ProgressUpdate cause);
 
 extern void catalog_replace_target(Oid former, Oid target);
 

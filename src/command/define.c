@@ -193,7 +193,7 @@ store(Model *model, const ModelOptions *options, bool had_interval)
 	}
 	else
 		catalog_update_definition(model, true);
-	catalog_update_progress(model, false);
+	catalog_update_progress(model, UPDATE_BY_COMMAND);
 	schedule_after_registration(model, options, had_interval);
 }
 
@@ -473,7 +473,7 @@ watermark_step(Call *call, void *state)
 	settings_leave(caller);
 
 	model->progress.adopted = false;
-	catalog_update_progress(model, false);
+	catalog_update_progress(model, UPDATE_BY_COMMAND);
 }
 
 void
@@ -502,7 +502,7 @@ keep_rows_step(Call *call, void *unused)
 		query_change_accept(plan_select_only(plan), &model->progress);
 	settings_leave(caller);
 	model->progress.unfilled_columns = NIL;
-	catalog_update_progress(model, false);
+	catalog_update_progress(model, UPDATE_BY_COMMAND);
 }
 
 void

@@ -280,7 +280,7 @@ finish_target(Pass *pass)
 
 		/* The views' ref() must find the new target. */
 		catalog_update_definition(model, false);
-		catalog_update_progress(model, false);
+		catalog_update_progress(model, UPDATE_BY_RUN);
 		views_restore(pass->set_aside, plan);
 	}
 	schema_warn(plan, pass->outcome.warnings);

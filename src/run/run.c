@@ -86,7 +86,7 @@ make_first_pass(Run *run, Pass *pass)
 
 	/* A batch or a hook may refer to the target, which may be new. */
 	if (run->batch_count > 0 || pass->plan->options->post_hooks != NIL)
-		catalog_update_progress(model, false);
+		catalog_update_progress(model, UPDATE_BY_RUN);
 }
 
 static void
@@ -169,7 +169,7 @@ conclude_with_failures(Run *run, const Model *model)
 		MemoryContextStrdup(run->context, call_name_model(model->name, error->message));
 	run->result.error = error;
 
-	catalog_update_progress(model, false);
+	catalog_update_progress(model, UPDATE_BY_RUN);
 	log_run(run, is_total ? "error" : "partial", incmodel_keep_runs);
 }
 
@@ -212,7 +212,7 @@ conclude(Run *run, Pass *pass)
 		progress->horizon = Max(progress->horizon, run->horizon);
 	if (run->batch_count == 0 || !REQUEST_HAS_BOUNDS(&run->request))
 		progress->refreshed_at = Max(progress->refreshed_at, run->request.invocation.started_at);
-	catalog_update_progress(model, true);
+	catalog_update_progress(model, UPDATE_BY_SUCCESS);
 	log_run(run, "success", incmodel_keep_runs);
 }
 

@@ -177,6 +177,6 @@ views_restore(const List *set_aside, const RunPlan *cause)
 					errhint("Register that model so that it fits the change, or drop its view."));
 
 		view->model->progress.built_as = options_materialization_name(MATERIALIZED_VIEW);
-		catalog_update_progress(view->model, false);
+		catalog_update_progress(view->model, UPDATE_BY_COMMAND);
 	}
 }
