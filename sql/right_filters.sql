@@ -113,12 +113,59 @@ SELECT model, inserted, is_right(model) FROM run('joining', 'numbered', 'numbere
 SELECT incmodel_register('marked_at_random', 'SELECT gen_random_uuid() AS u, at FROM visits', 'u', watermark => 'at');
 CALL fails($$SELECT run('marked_at_random')$$);
 
+-- A key that is numbered, or named after a first event, is the one that the full query gives the row.
+CREATE TABLE clicks AS SELECT g % 2 AS k, timestamp '2024-01-01' + g * interval '6 hours' AS at FROM generate_series(0, 15) g;
+CREATE VIEW keyed AS SELECT name || '_' || left(strategy, 1) AS name, query, jsonb_build_object('strategy', strategy, 'unique_key', key::jsonb) AS config
+FROM unnest('{merge,delete+insert}'::text[]) strategy, (VALUES
+    ('nth', 'SELECT k, row_number() OVER (PARTITION BY k ORDER BY at) AS n, at FROM clicks $filter', '["k", "n"]'),
+    ('stays', $$SELECT k || '|' || n AS id, min(at), count(*) FROM (SELECT *, dense_rank() OVER (PARTITION BY k ORDER BY at::date) AS n
+        FROM clicks $filter) c GROUP BY k, n$$, '"id"'),
+    ('first', 'SELECT k, min(at) AS began, count(*) FROM clicks $filter GROUP BY k, at::date', '["k", "began"]'),
+    ('days', $$SELECT *, sum(n) OVER (ORDER BY day) FROM (SELECT date_trunc('day', at) AS day, min(at), count(*) AS n
+        FROM clicks $filter GROUP BY 1) d$$, '"day"')) m (name, query, key);
+SELECT count(own(name, query, $$at >= '2024-01-03 12:00'$$, config)) FROM keyed;
+SELECT count(*), sum(inserted + updated + deleted) FILTER (WHERE mode = 'incremental') FROM keyed, run(name, name);
+INSERT INTO clicks VALUES (1, '2024-01-04 23:00'), (1, '2024-01-06');
+SELECT name, inserted + updated > 0, is_right(name) FROM keyed, run(name) ORDER BY 1;
+
+-- A version that an earlier run has loaded is no duplicate of its key's next one.  Two new versions are.
+CREATE TABLE landing AS SELECT g AS id, 'new' AS status, timestamptz '2024-01-01' AS at, '2024-01-01' AS day FROM generate_series(1, 2) g;
+SELECT own(name, 'SELECT * FROM landing $filter', format('%1$s > (SELECT max(%1$s) FROM {{ this }})', stamp), config::jsonb) FROM (VALUES
+    ('upsert', 'at', '{"unique_key": "id"}'),
+    ('by_text', 'day', '{"unique_key": "id"}'),
+    ('tested', 'at', '{"unique_key": "id", "strategy": "delete+insert", "tests": [{"unique": {"column_name": "id"}}]}')) m (name, stamp, config);
+SELECT count(*) FROM run('upsert', 'by_text', 'tested');
+INSERT INTO landing VALUES (1, 'paid', now(), '2024-01-02');
+SELECT count(*) FROM run('upsert', 'by_text', 'tested');
+INSERT INTO landing VALUES (1, 'sent', now(), '2024-01-03');
+SELECT count(*) FROM run('upsert', 'by_text', 'tested', 'upsert', 'by_text', 'tested');
+SELECT id, status, count(*) FROM (TABLE upsert UNION ALL TABLE by_text UNION ALL TABLE tested) t GROUP BY 1, 2 ORDER BY 1;
+INSERT INTO landing VALUES (2, 'paid', now(), '2024-01-04');
+INSERT INTO landing VALUES (2, 'sent', now(), '2024-01-05');
+CALL fails($$SELECT run('upsert')$$);
+
+-- A template may ask the database, or the flags, in place of is_incremental().
+SELECT incmodel_register('asking', $$SELECT * FROM landing {% if is_incremental() and execute %}
+    WHERE at > '{{ run_query("SELECT max(at) FROM " ~ this).columns[0].values()[0] }}' {% endif %}$$),
+    incmodel_register('flagged', $${{ config(materialized='incremental') }} SELECT * FROM clicks
+    {% if adapter.get_relation(this.database, this.schema, this.name) and not flags.FULL_REFRESH %} WHERE at > (SELECT max(at) FROM {{ this }}) {% endif %}$$);
+SELECT model, inserted, is_right(model) FROM run('asking', 'flagged', 'asking', 'flagged');
+
 -- With a margin, ">" reads rows again, so others in their place are not passed over in silence.
 CREATE TABLE staged AS SELECT date '2024-01-02' AS day, 'a' AS item;
 SELECT own('margin_after', 'SELECT * FROM staged $filter', 'day > (SELECT max(day) - 3 FROM {{ this }})', '{}');
 SELECT inserted FROM run('margin_after', 'margin_after');
 UPDATE staged SET item = 'b';
 CALL fails($$SELECT run('margin_after')$$);
+
+-- A cast of the column hides no margin, and a cast of max() is none.
+CREATE TABLE stamped AS SELECT timestamp '2024-01-02 10:00' AS at, 'a' AS item;
+SELECT own('cast_column', 'SELECT at::date AS day, item FROM stamped $filter', 'at::date > (SELECT max(day) - 3 FROM {{ this }})', '{}'),
+       own('cast_max', 'SELECT * FROM stamped $filter', $$at > (SELECT max(at)::timestamptz AT TIME ZONE 'UTC' FROM {{ this }})$$, '{"timezone": "UTC"}');
+SELECT inserted FROM run('cast_column', 'cast_max');
+UPDATE stamped SET item = 'b';
+SELECT inserted FROM run('cast_max');
+CALL fails($$SELECT run('cast_column')$$);
 
 -- A surrogate key's rows are found by the column that it is made of.
 CREATE TABLE many AS SELECT generate_series(1, 3000) AS id;
@@ -149,9 +196,17 @@ INSERT INTO forms (query, filter, config) VALUES
     ('SELECT * FROM bare $filter', 'v > 1', '{"strategy": "delete+insert", "unique_key": "id", "tests": [{"unique": {"column_name": "id"}}]}'),
     ('SELECT DISTINCT ON (k) * FROM bare $filter ORDER BY k, at DESC', 'at > (SELECT max(at) FROM {{ this }})', '{"unique_key": "k"}'),
     ('SELECT DISTINCT ON (k) * FROM bare $filter ORDER BY k, at', 'at > (SELECT max(at) FROM {{ this }})', '{"unique_key": "k"}');
+
+-- So has a surrogate key, unless its values can run into each other or make it NULL.
+INSERT INTO forms (query, filter, config)
+SELECT format('SELECT %s AS sk FROM (SELECT k, v FROM src $filter GROUP BY k, v) g', key), 'k IN (SELECT k FROM bare)', '{"strategy": "delete+insert", "unique_key": "sk"}'::jsonb
+FROM unnest(ARRAY[$${{ dbt_utils.generate_surrogate_key(['k', 'v']) }}$$, $$concat(k, '-', v)$$, $$md5(concat_ws('|', k, v))$$,
+                  'concat(k, v)', $$k || '-' || v$$, 'md5(k::text)']) key
+UNION ALL SELECT format('SELECT %s AS sk FROM src $filter', key), 'v > 1', '{"strategy": "delete+insert", "unique_key": "sk"}'::jsonb
+FROM unnest(ARRAY['id::varchar', $$'order ' || id$$, 'id::varchar(1)']) key;
 SELECT count(own('f' || n, query, filter, config)) FROM forms;
 SELECT count(*) FROM forms, run('f' || n);
-SELECT n, filter, reads_again('f' || n) FROM forms ORDER BY n;
+SELECT n, CASE WHEN query ~ ' AS sk' THEN substring(query FROM 'SELECT (.*) AS sk') ELSE filter END, reads_again('f' || n) FROM forms ORDER BY n;
 
 -- A row that moves to another partition leaves the old one.
 CREATE TABLE moving (id int PRIMARY KEY, day date, at timestamp);

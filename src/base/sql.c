@@ -119,6 +119,16 @@ sql_value_text(Oid type, Datum value)
 	return OidOutputFunctionCall(output, value);
 }
 
+Datum
+sql_text_value(Oid type, const char *text)
+{
+	Oid input;
+	Oid parameter;
+
+	getTypeInputInfo(type, &input, &parameter);
+	return OidInputFunctionCall(input, unconstify(char *, text), parameter, -1);
+}
+
 char *
 sql_relation_name(Oid relation)
 {

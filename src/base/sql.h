@@ -29,8 +29,9 @@ extern char *sql_first_value(const char *sql);
 /* A copy of a relation's columns.  Locks it. */
 extern TupleDesc sql_table_columns(Oid relation);
 
-/* What the type's output function makes of a value. */
+/* What the type's output function makes of a value, and its input function of a text. */
 extern char *sql_value_text(Oid type, Datum value);
+extern Datum sql_text_value(Oid type, const char *text);
 
 /* A column's type and any collation, for a message. */
 extern char *sql_describe_type(Form_pg_attribute column);

@@ -1,7 +1,7 @@
 /*
  * groups.h
- *	  Keeping a filter from having a group of stored rows replaced by a part of itself, or from
- *	  changing the values of the rows that it lets through.
+ *	  Finding out whether a filter would have a group of stored rows replaced by a part of itself,
+ *	  or would change the values of the rows that it lets through.
  *
  * A group is a partition, the rows of a delete+insert key, or under merge one row that is computed
  * from several.
@@ -11,8 +11,6 @@
 
 #include "feed/feed.h"
 #include "query/branches.h"
-#include "write/cast.h"
-#include "write/write.h"
 
 /* Does each key have one row, by the strategy, the query, a test or a constraint? */
 extern bool groups_have_one_row(const RunPlan *plan, const Select *unfiltered);
@@ -24,6 +22,15 @@ extern bool groups_have_one_row(const RunPlan *plan, const Select *unfiltered);
 extern FilterEffect groups_filter_effect(const RunPlan *plan, const Select *filtered,
 										 const Select *unfiltered, Snapshot snapshot);
 
+/*
+ * The columns by which a filtered row finds its group in the full query.  Append goes by the
+ * query's key.
+ */
+extern List *groups_columns(const RunPlan *plan);
+
+/* Is one of these columns computed from several rows, so that a filter can change its value? */
+extern bool groups_depend_on_filter(const RunPlan *plan, const List *columns);
+
 /* Does it compute its output from more of the target than a max() or a min()? */
 extern bool groups_builds_on_target(const RunPlan *plan, const Select *select);
 
@@ -34,12 +41,5 @@ extern void groups_plan_full_query(const RunPlan *plan, Feed *feed);
  * For a filter of the model's own: sets the feed's "guards_groups", if that filter could harm them.
  */
 extern void groups_plan_guard(const RunPlan *plan, Feed *feed);
-
-/*
- * Passes the rows of "produce" on, but gives the full query's rows instead for each group that
- * would lose a stored row, or for every group if the filter changes rows.
- */
-extern void groups_read_guarded(Reading *reading, FilterEffect effect, RowSource produce,
-								RowSink sink);
 
 #endif

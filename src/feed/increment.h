@@ -17,6 +17,15 @@ typedef struct MarkedSource
 	NullableDatum bound; /* the lowest value that is read */
 } MarkedSource;
 
+/* What becomes of the rows behind the bound that a window function reads; see old_rows.h. */
+typedef enum OldRows
+{
+	OLD_ROWS_ARE_WRITTEN,
+	OLD_ROWS_ARE_COMPARED, /* and written if the new rows change them */
+	OLD_ROWS_STAY,		   /* unless one has been updated */
+	OLD_ROWS_ALL_STAY,
+} OldRows;
+
 typedef struct Increment
 {
 	Feed feed;
@@ -32,6 +41,7 @@ typedef struct Increment
 	List *sources;		 /* MarkedSource */
 	NullableDatum bound; /* the lowest of theirs */
 	const char *why_rewound;
+	bool skips_ties; /* the bound itself is not read; see ties.h */
 
 	/*
 	 * Whole groups are read, of those that the filtered query or the stamped tables show as
@@ -41,6 +51,7 @@ typedef struct Increment
 	bool scans_groups;
 	bool translates_groups; /* the filter may give a row another key than it has without */
 	List *group_columns;	/* NIL for the strategy's own groups */
+	OldRows old_rows;
 
 	/* Stored rows are looked for by these columns, and go if the query no longer has them. */
 	List *row_key;

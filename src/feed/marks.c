@@ -284,13 +284,15 @@ marks_plan(const RunPlan *plan, Increment *increment, Progress *progress)
  * column.
  */
 static Expr *
-from_bound_on(Expr *key, Oid type, Datum bound)
+from_bound_on(const Increment *increment, Expr *key, Datum bound)
 {
+	Oid type = increment->column.type;
 	Const *value =
 		makeConst(type, -1, InvalidOid, get_typlen(type), bound, false, get_typbyval(type));
-	Expr *condition =
-		make_orclause(list_make2(conditions_compare(copyObject((Node *) key), ">=", (Node *) value),
-								 conditions_is_null(key)));
+	Expr *condition = make_orclause(
+		list_make2(conditions_compare(copyObject((Node *) key),
+									  increment->skips_ties ? ">" : ">=", (Node *) value),
+				   conditions_is_null(key)));
 	Expr *implied = getBaseType(exprType((Node *) key)) == type ? preimage_from(key, bound) : NULL;
 
 	return implied != NULL ? make_andclause(list_make2(implied, condition)) : condition;
@@ -301,8 +303,18 @@ marks_condition(const Increment *increment, const Stamp *stamp)
 {
 	foreach_ptr(const MarkedSource, source, increment->sources)
 		if (list_member_ptr(source->stamps, stamp) && !source->bound.isnull)
-			return from_bound_on(stamp->key, increment->column.type, source->bound.value);
+			return from_bound_on(increment, stamp->key, source->bound.value);
 	return NULL;
+}
+
+const char *
+marks_output_condition(const RunPlan *plan, const Increment *increment)
+{
+	const char *column = sql_column(SOURCE_ALIAS, plan->select->columns, increment->column.index);
+
+	return psprintf("(%s OPERATOR(pg_catalog.%s) %s OR %s IS NULL)", column,
+					increment->skips_ties ? ">" : ">=",
+					mark_literal(increment->column.type, increment->bound), column);
 }
 
 /* Moving on */

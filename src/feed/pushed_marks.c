@@ -9,7 +9,9 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
 
+#include "base/compare.h"
 #include "base/list.h"
 #include "feed/marks.h"
 #include "feed/pushed_marks.h"
@@ -201,6 +203,29 @@ mark_vanished(const Reading *reading, WorkTable *work)
 					 candidates_of(reading, increment->feed.full));
 }
 
+/* As candidates.c does for the other writers. */
+static void
+discard_outdated(WorkTable *work)
+{
+	const WritePolicy *policy = &work->job->policy;
+	TupleDesc columns = work->job->layout->columns;
+	Form_pg_attribute column = TupleDescAttr(columns, policy->versioned_by);
+	const char *own = sql_column(SOURCE_ALIAS, columns, policy->versioned_by);
+	Oid less = compare_less_operator(column);
+	const char *is_unread =
+		policy->loaded_up_to != NULL
+			? compare_sql(column, sql_cast(quote_literal_cstr(policy->loaded_up_to), column), less,
+						  own)
+			: "false";
+
+	foreach_ptr(const char, match, work_table_matches(work, policy->key))
+		work_table_discard(
+			work, psprintf("NOT (%s) AND EXISTS (SELECT FROM %s AS " DEST_ALIAS " WHERE %s AND %s)",
+						   is_unread, work->name, match,
+						   compare_sql(column, own, less,
+									   sql_column(DEST_ALIAS, columns, policy->versioned_by))));
+}
+
 void
 pushed_marks_read(Reading *reading, WorkTable *work)
 {
@@ -216,4 +241,6 @@ pushed_marks_read(Reading *reading, WorkTable *work)
 		read_groups(reading, work);
 	if (touched_removes_rows(reading->plan, increment))
 		mark_vanished(reading, work);
+	if (work->job->policy.versioned_by != NO_COLUMN && work->candidates > 1)
+		discard_outdated(work);
 }

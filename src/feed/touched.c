@@ -13,6 +13,7 @@
 #include "feed/group_set.h"
 #include "feed/groups.h"
 #include "feed/marks.h"
+#include "feed/old_rows.h"
 #include "feed/reading.h"
 #include "feed/selects.h"
 #include "feed/touched.h"
@@ -173,7 +174,7 @@ output_filter_splits_groups(const RunPlan *plan, const Increment *increment)
 }
 
 static const List *
-group_columns(const RunPlan *plan, const Increment *increment)
+columns_read_whole(const RunPlan *plan, const Increment *increment)
 {
 	return increment->group_columns != NIL ? increment->group_columns
 										   : group_set_columns_of(&plan->job.policy);
@@ -191,7 +192,7 @@ filters_rounded_time(const RunPlan *plan, const Increment *increment, Shape shap
 static void
 plan_output_filter(const RunPlan *plan, Increment *increment, Shape shape)
 {
-	bool has_groups = can_scan(plan, increment, group_columns(plan, increment));
+	bool has_groups = can_scan(plan, increment, columns_read_whole(plan, increment));
 	bool has_several_marks = list_length(increment->sources) > 1;
 	bool spreads = shape.spreads && !plan->options->as_loaded;
 
@@ -233,14 +234,15 @@ plan_groups(const RunPlan *plan, Increment *increment, Shape shape)
 												   GetActiveSnapshot());
 
 		increment->queries_groups = effect != FILTER_KEEPS_GROUPS;
-		increment->translates_groups = effect == FILTER_CHANGES_ROWS &&
-									   !can_scan(plan, increment, group_columns(plan, increment));
+		increment->translates_groups =
+			effect == FILTER_CHANGES_ROWS &&
+			groups_depend_on_filter(plan, columns_read_whole(plan, increment));
 	}
 
 	/* A row that has left the filter changes its group too. */
 	if (increment->queries_groups && (shape.is_filtered || shape.has_unstamped_twin) &&
 		!plan->options->as_loaded && !increment->feed.is_narrowed_by_vars)
-		increment->scans_groups = can_scan(plan, increment, group_columns(plan, increment));
+		increment->scans_groups = can_scan(plan, increment, columns_read_whole(plan, increment));
 }
 
 /* The columns that say which stored row, or which rows of a key, a source's row has become. */
@@ -318,6 +320,15 @@ plan_row_key(const RunPlan *plan, Increment *increment, Shape shape)
 			touched_own_values(plan, increment, stamp->occurrence, increment->row_key) == NIL;
 }
 
+/* That is how a window over all rows is repaired. */
+static bool
+reads_all_rows(const RunPlan *plan, const Increment *increment)
+{
+	return !increment->bound.isnull && increment->feed.filter == NULL &&
+		   increment->feed.filtered == NULL && increment->idiom == NULL &&
+		   !plan->renderer->use.watermark;
+}
+
 void
 touched_plan(const RunPlan *plan, Increment *increment)
 {
@@ -331,6 +342,9 @@ touched_plan(const RunPlan *plan, Increment *increment)
 		return;
 	}
 	plan_groups(plan, increment, shape);
+	if (touched_reads_groups(increment) ? increment->group_columns != NIL
+										: reads_all_rows(plan, increment))
+		old_rows_plan(plan, increment);
 	plan_row_key(plan, increment, shape);
 	if (increment->row_key != NIL && increment->feed.has_own_filter &&
 		plan->mode == RUN_INCREMENTAL)
@@ -361,8 +375,8 @@ add_filtered(GroupSet *set, const Reading *reading)
 	execute_select(select, reading->horizon.snapshot, true, group_set_add, set);
 }
 
-static void
-add_scanned(GroupSet *set, const Increment *increment, bool is_unbounded)
+void
+touched_add_scanned(GroupSet *set, const Increment *increment, bool is_unbounded)
 {
 	foreach_ptr(const Stamp, stamp, increment->stamps)
 	{
@@ -375,19 +389,19 @@ add_scanned(GroupSet *set, const Increment *increment, bool is_unbounded)
 	}
 }
 
-static void
-read_unfiltered(const GroupSet *set, RowSink sink)
+void
+touched_read_unfiltered(const GroupSet *set, const char *condition, RowSink sink)
 {
 	const RunPlan *plan = set->reading->plan;
 	Select *select = select_copy(plan->feed->unfiltered);
 
 	reading_fold(set->reading, select);
-	group_set_read(set, select, selects_candidate_columns_of(plan, select), NULL, sink);
+	group_set_read(set, select, selects_candidate_columns_of(plan, select), condition, sink);
 }
 
 /*
- * A session's id, say, goes by its first event.  So the unfiltered query says which groups the new
- * stamps are in.
+ * The filter can give a row another key than it really has, as when a visit is named after its
+ * first event.  So the unfiltered query says which groups the new stamps are in.
  */
 static void
 add_translated(GroupSet *groups, const Increment *increment)
@@ -415,8 +429,11 @@ read_groups(Reading *reading, const Increment *increment, RowSink sink)
 	if (increment->translates_groups)
 		add_translated(groups, increment);
 	if (increment->scans_groups)
-		add_scanned(groups, increment, false);
-	read_unfiltered(groups, sink);
+		touched_add_scanned(groups, increment, false);
+	if (increment->old_rows != OLD_ROWS_ARE_WRITTEN)
+		old_rows_read_groups(groups, increment, sink);
+	else
+		touched_read_unfiltered(groups, NULL, sink);
 	group_set_end(groups);
 }
 
@@ -434,7 +451,7 @@ find_unread(const Reading *reading, const Increment *increment, GroupSet *read)
 	bool is_whole_identity = equal(keys->columns, read->columns);
 
 	if (increment->scans_row_keys)
-		add_scanned(keys, increment, increment->scans_all_row_keys);
+		touched_add_scanned(keys, increment, increment->scans_all_row_keys);
 	else
 		add_filtered(keys, reading);
 	if (is_whole_identity)
@@ -459,12 +476,13 @@ remove_vanished(Reading *reading, const Increment *increment, GroupSet *read, Ro
 	 * Such a key may now have other rows.  They are written, unless they are only a part of a
 	 * partition.
 	 */
-	read_unfiltered(
-		unread, group_set_collect(
-					found, plan->job.policy.scope == SCOPE_KEYS &&
-								   list_difference_int(unread->columns, plan->job.policy.key) == NIL
-							   ? sink
-							   : (RowSink){NULL}));
+	touched_read_unfiltered(
+		unread, NULL,
+		group_set_collect(found,
+						  plan->job.policy.scope == SCOPE_KEYS &&
+								  list_difference_int(unread->columns, plan->job.policy.key) == NIL
+							  ? sink
+							  : (RowSink){NULL}));
 	if (full != NULL)
 		group_set_read(unread, full, group_set_select_list(plan, found->columns, full->columns),
 					   NULL, (RowSink){group_set_add, found});
@@ -499,6 +517,8 @@ touched_read(void *source, bool parallel, RowCallback sink, void *sink_state)
 
 	if (touched_reads_groups(increment))
 		read_groups(reading, increment, first);
+	else if (increment->old_rows != OLD_ROWS_ARE_WRITTEN)
+		old_rows_read_all(reading, increment, first);
 	else
 		whole_read_filtered(reading, parallel, first.callback, first.state);
 	if (read != NULL)
@@ -512,11 +532,10 @@ touched_explain(const RunPlan *plan, const Increment *increment)
 	List *lines = NIL;
 
 	if (touched_reads_groups(increment))
-		lines = list_make1(psprintf("Repaired: all rows of each touched (%s) are read",
-									sql_columns(NULL, columns, group_columns(plan, increment))));
-	else if (!increment->bound.isnull && plan->feed->filter == NULL &&
-			 plan->feed->filtered == NULL && increment->idiom == NULL &&
-			 !plan->renderer->use.watermark)
+		lines =
+			list_make1(psprintf("Repaired: all rows of each touched (%s) are read",
+								sql_columns(NULL, columns, columns_read_whole(plan, increment))));
+	else if (reads_all_rows(plan, increment))
 		lines = list_make1("Repaired: all rows are read, since one can change any later one");
 	if (touched_removes_rows(plan, increment))
 		lines = lappend(

@@ -8,6 +8,7 @@
 #ifndef INCMODEL_FEED_TOUCHED_H
 #define INCMODEL_FEED_TOUCHED_H
 
+#include "feed/group_set.h"
 #include "feed/increment.h"
 
 /* Call it once the bounds are known, and the strategy has filled in the job. */
@@ -31,5 +32,11 @@ extern bool touched_removes_rows(const RunPlan *plan, const Increment *increment
 /* The expression over the table that gives each of these columns; NIL unless all have one. */
 extern List *touched_own_values(const RunPlan *plan, const Increment *increment,
 								const Occurrence *occurrence, const List *columns);
+
+/* Adds the groups of the stamped tables' rows from the bound on, or of all their rows. */
+extern void touched_add_scanned(GroupSet *set, const Increment *increment, bool is_unbounded);
+
+/* Reads the candidates in these groups, whatever their stamps, that meet any SQL condition. */
+extern void touched_read_unfiltered(const GroupSet *set, const char *condition, RowSink sink);
 
 #endif

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -20,6 +21,7 @@
 #include "feed/proof.h"
 #include "feed/pushed_marks.h"
 #include "feed/selects.h"
+#include "feed/ties.h"
 #include "feed/touched.h"
 #include "feed/watermark.h"
 #include "feed/whole.h"
@@ -229,16 +231,25 @@ with_bound(const RunPlan *plan, Increment *increment, Select *select)
 {
 	const Idiom *idiom = increment->idiom;
 	Oid target = plan->model->target;
+	Oid type = increment->column.type;
+	NullableDatum skipped = idiom != NULL ? ties_to_skip(plan, increment, idiom) : NO_MARK;
 
+	increment->skips_ties = !skipped.isnull;
+	if (increment->skips_ties)
+		increment->bound = ((MarkedSource *) linitial(increment->sources))->bound = skipped;
 	if (plan->renderer->use.watermark && !increment->bound.isnull)
 	{
 		select = selects_render(plan, &increment->feed, true,
 								mark_literal(increment->column.type, increment->bound));
 		idiom = idiom != NULL ? idiom_find(select, target) : NULL;
 	}
-	return idiom != NULL
-			   ? idiom_with_bound(idiom, select, target, increment->column.type, increment->bound)
-			   : select;
+	if (idiom == NULL)
+		return select;
+	select = increment->skips_ties ? select_copy(select) : idiom_with_ties(idiom, select);
+	own_max_assume(select, target,
+				   makeConst(type, -1, InvalidOid, get_typlen(type), increment->bound.value,
+							 increment->bound.isnull, get_typbyval(type)));
+	return select;
 }
 
 /* An idiom with no mark, such as one on a text, still need not lose a tie or append one twice. */
@@ -252,7 +263,8 @@ without_mark(const RunPlan *plan, Increment *increment, Select *select)
 
 	/* Under as_loaded nothing reads the rest of a group, so a tie would replace all of it. */
 	if (idiom != NULL && may_read_more(plan, idiom) &&
-		(!plan->options->as_loaded || plan->options->strategy == STRATEGY_APPEND))
+		(!plan->options->as_loaded || plan->options->strategy == STRATEGY_APPEND) &&
+		ties_to_skip(plan, increment, idiom).isnull)
 		increment->feed.unfiltered = select = idiom_with_ties(idiom, select);
 	return select;
 }
@@ -291,18 +303,14 @@ static void
 plan_reading(const RunPlan *plan, Feed *feed, Progress *progress)
 {
 	Increment *increment = (Increment *) feed;
-	const char *column;
-
 	if (increment->column.name == NULL)
 		return;
 	increment->column.index = columns_find_exact(plan->select->columns, increment->column.name);
 	if (increment->bound.isnull)
 		return;
-	column = sql_column(SOURCE_ALIAS, plan->select->columns, increment->column.index);
 	feed->read_from = sql_value_text(increment->column.type, increment->bound.value);
 	if (plan->options->watermark != NULL && !plan->renderer->use.watermark)
-		feed->filter = psprintf("%s OPERATOR(pg_catalog.>=) %s OR %s IS NULL", column,
-								mark_literal(increment->column.type, increment->bound), column);
+		feed->filter = marks_output_condition(plan, increment);
 }
 
 static void
@@ -319,6 +327,8 @@ plan_writing(const RunPlan *plan, Feed *feed, WriteJob *job)
 	}
 	else if (increment->unmarked_idiom != NULL && job->policy.scope == SCOPE_NOTHING)
 		appending_plan_unmarked(plan, increment, job);
+
+	ties_plan_versions(plan, increment, job);
 
 	/* A row that has moved is looked for in all partitions. */
 	if (job->policy.overwrites && increment->row_key != NIL &&
@@ -349,8 +359,8 @@ explain(Reading *reading)
 	lines = lappend(lines,
 					increment->bound.isnull
 						? "Reads: all that the query returns"
-						: psprintf("Reads: %s >= %s%s", quote_identifier(increment->column.name),
-								   plan->feed->read_from,
+						: psprintf("Reads: %s %s %s%s", quote_identifier(increment->column.name),
+								   increment->skips_ties ? ">" : ">=", plan->feed->read_from,
 								   list_length(increment->sources) > 1
 									   ? ", or later where a branch of the UNION has a later mark"
 									   : ""));

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "feed/group_set.h"
 #include "feed/groups.h"
+#include "feed/mending.h"
 #include "feed/selects.h"
 #include "feed/whole.h"
 #include "model/columns.h"
@@ -153,7 +154,7 @@ whole_read_by(Reading *reading, RowSource produce, bool parallel, RowSink sink)
 	FilterEffect effect = filter_effect(reading);
 
 	if (effect != FILTER_KEEPS_GROUPS)
-		groups_read_guarded(reading, effect, produce, first);
+		mending_read(reading, effect, produce, first);
 	else
 		produce(reading, parallel, first.callback, first.state);
 	if (keys == NULL)

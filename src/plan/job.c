@@ -220,7 +220,7 @@ job_plan_candidates(RunPlan *plan)
 {
 	plan->job = (WriteJob){
 		.layout = layout_match(plan->select->columns, plan->table),
-		.policy = {.latest_by = NO_COLUMN, .reread_by = NO_COLUMN},
+		.policy = {.latest_by = NO_COLUMN, .versioned_by = NO_COLUMN, .reread_by = NO_COLUMN},
 	};
 	plan->job.policy.expiry = retention_expiry(plan, plan->job.layout->columns);
 	if (options_use_key(plan->options))

@@ -360,6 +360,9 @@ plan_comparison(const RunPlan *begun)
 	RunPlan *plan = draft(begun, RUN_FULL_REFRESH, false);
 
 	Assert(begun->request->only_reads);
+
+	/* A template may ask flags.FULL_REFRESH, and not is_incremental(), whether to filter. */
+	plan->renderer->request.full_refresh = true;
 	analyze(plan);
 	plan->table = plan->target.columns;
 	schema_leave_out_new_columns(plan);

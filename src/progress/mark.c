@@ -67,16 +67,6 @@ mark_is_finite(Oid type, Datum value)
 	}
 }
 
-static Datum
-parse(Oid type, const char *text)
-{
-	Oid input;
-	Oid parameter;
-
-	getTypeInputInfo(type, &input, &parameter);
-	return OidInputFunctionCall(input, unconstify(char *, text), parameter, -1);
-}
-
 static int
 compare_to_integer(Datum number, int64 integer)
 {
@@ -99,7 +89,7 @@ from_numeric(Oid type, Datum number)
 		if (compare_to_integer(number, highest) > 0)
 			number = NumericGetDatum(int64_to_numeric(highest));
 	}
-	return mark_of(parse(type, sql_value_text(NUMERICOID, number)));
+	return mark_of(sql_text_value(type, sql_value_text(NUMERICOID, number)));
 }
 
 static Datum
@@ -117,13 +107,13 @@ mark_from_text(Oid type, const char *text)
 	Timestamp as_instant;
 
 	if (mark_is_number(type))
-		return from_numeric(type, parse(NUMERICOID, text));
+		return from_numeric(type, sql_text_value(NUMERICOID, text));
 	if (type == TIMESTAMPTZOID)
-		return mark_of(parse(type, text));
+		return mark_of(sql_text_value(type, text));
 
 	/* They differ if the text names another zone, or a local time that does not exist. */
-	as_written = DatumGetTimestamp(parse(TIMESTAMPOID, text));
-	as_instant = calendar_local_time(DatumGetTimestampTz(parse(TIMESTAMPTZOID, text)));
+	as_written = DatumGetTimestamp(sql_text_value(TIMESTAMPOID, text));
+	as_instant = calendar_local_time(DatumGetTimestampTz(sql_text_value(TIMESTAMPTZOID, text)));
 	return mark_of(from_local_time(type, Min(as_written, as_instant)));
 }
 
@@ -166,10 +156,11 @@ mark_subtract(Oid type, Datum value, const char *distance)
 
 	if (mark_is_number(type))
 		return from_numeric(
-			type, DirectFunctionCall2(numeric_sub, parse(NUMERICOID, sql_value_text(type, value)),
-									  parse(NUMERICOID, distance)));
+			type, DirectFunctionCall2(numeric_sub,
+									  sql_text_value(NUMERICOID, sql_value_text(type, value)),
+									  sql_text_value(NUMERICOID, distance)));
 
-	interval = parse(INTERVALOID, distance);
+	interval = sql_text_value(INTERVALOID, distance);
 	if (type == TIMESTAMPTZOID)
 		return mark_of(DirectFunctionCall2(timestamptz_mi_interval, value, interval));
 	if (type == DATEOID)

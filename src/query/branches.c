@@ -194,7 +194,10 @@ effect_of(Extras *extras, const ExtraCondition *extra)
 	return splits ? FILTER_SPLITS_GROUPS : FILTER_KEEPS_GROUPS;
 }
 
-/* A session's id, say, can be another under the filter, and its row must not be lost for that. */
+/*
+ * A row may then have another key under the filter, as a visit that is named after its first event
+ * has.
+ */
 static bool
 may_change_keys(const List *occurrences)
 {
@@ -216,12 +219,12 @@ branches_effect(const Select *filtered, const Select *full, const Grouping *grou
 	bool has_same_rows;
 
 	if (one == NULL || other == NULL)
-		return FILTER_IS_UNKNOWN;
+		return FILTER_SPLITS_GROUPS;
 	has_same_rows =
 		logic_of_rows(one->query, one->text) == logic_of_rows(other->query, other->text);
 	conditions = extra_conditions_take(one->query, other->query);
 	if (conditions.differs_more)
-		return has_same_rows ? FILTER_KEEPS_GROUPS : FILTER_IS_UNKNOWN;
+		return has_same_rows ? FILTER_KEEPS_GROUPS : FILTER_SPLITS_GROUPS;
 
 	extras.occurrences = conditions.all != NIL ? slicing_trace(one->query) : NIL;
 	if (conditions.is_buried)

@@ -21,8 +21,7 @@ typedef struct Grouping
 typedef enum FilterEffect
 {
 	FILTER_KEEPS_GROUPS,  /* each comes whole or not at all */
-	FILTER_IS_UNKNOWN,	  /* the queries differ in more than their conditions */
-	FILTER_SPLITS_GROUPS, /* a group may lack some of its own source rows */
+	FILTER_SPLITS_GROUPS, /* a group may lack some of its own source rows, or nothing is known */
 
 	/*
 	 * A row may lack what other rows give to it, as to a running total, and so be wrong even if

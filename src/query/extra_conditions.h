@@ -19,7 +19,8 @@ typedef struct ExtraConditions
 
 	/*
 	 * One of them is where an output row outlasts the loss of an input row, with other values: on
-	 * the nullable side of an outer join, say, or in a subquery that is counted.
+	 * the nullable side of an outer join, say, or in a subquery that is counted.  An example is
+	 * "a LEFT JOIN (SELECT * FROM b WHERE at > ...) b".
 	 */
 	bool is_buried;
 	bool is_mutual;	   /* the full query has conditions of its own too */

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_coerce.h"
@@ -101,30 +102,41 @@ without_null_tests(const Search *search, Node *condition)
 			   : condition;
 }
 
+/* What is done to one side of the comparison, other than giving a time another precision or zone */
+typedef struct Steps
+{
+	int operators;
+	int functions;
+} Steps;
+
 static bool
-count_steps(Node *node, int *count)
+count_steps(Node *node, Steps *steps)
 {
 	List *inputs = NIL;
 
 	if (node != NULL && IsA(node, Query))
-		return query_tree_walker((Query *) node, count_steps, count, 0);
+		return query_tree_walker((Query *) node, count_steps, steps, 0);
 	(void) find_inputs(node, &inputs);
-	*count += inputs != NIL &&
-			  (IsA(node, OpExpr) || IsA(node, CoerceViaIO) ||
-			   (IsA(node, FuncExpr) && ((FuncExpr *) node)->funcformat != COERCE_IMPLICIT_CAST));
-	return expression_tree_walker(node, count_steps, count);
+	if (inputs != NIL && IsA(node, OpExpr))
+		steps->operators++;
+	else if (inputs != NIL && IsA(node, FuncExpr))
+		steps->functions +=
+			((FuncExpr *) node)->funcformat == COERCE_EXPLICIT_CALL
+				? strcmp(get_func_name(((FuncExpr *) node)->funcid), "timezone") != 0
+				: exprType(node) == DATEOID;
+	return expression_tree_walker(node, count_steps, steps);
 }
 
 /* Is more done to max() than to the column, such as subtracting days or rounding to one? */
 static bool
 has_margin(const Inequality *inequality)
 {
-	int high = 0;
-	int low = 0;
+	Steps high = {0};
+	Steps low = {0};
 
 	(void) count_steps(inequality->high, &high);
 	(void) count_steps(inequality->low, &low);
-	return low > high;
+	return low.operators > high.operators || low.functions > high.functions;
 }
 
 static Node *
@@ -189,6 +201,7 @@ find(const Select *select, Oid target, bool is_loose)
 	Idiom *idiom = search.idiom;
 	int column;
 
+	idiom->is_loose = is_loose;
 	if (!list_member_oid(lineage_tables(select), target) ||
 		(idiom->lifted = flatten_select(select)) == NULL)
 		return NULL;
@@ -213,7 +226,9 @@ idiom_find(const Select *select, Oid target)
 Idiom *
 idiom_find_loosely(const Select *select, Oid target)
 {
-	return find(select, target, true);
+	Idiom *idiom = find(select, target, false);
+
+	return idiom != NULL ? idiom : find(select, target, true);
 }
 
 static Node *
@@ -237,17 +252,5 @@ idiom_with_ties(const Idiom *idiom, const Select *select)
 	Select *result = select_copy(select);
 
 	conditions_edit(result->query, admit_ties, unconstify(Idiom *, idiom));
-	return result;
-}
-
-Select *
-idiom_with_bound(const Idiom *idiom, const Select *select, Oid target, Oid type,
-				 NullableDatum bound)
-{
-	Select *result = idiom_with_ties(idiom, select);
-
-	own_max_assume(result, target,
-				   makeConst(type, -1, InvalidOid, get_typlen(type), bound.value, bound.isnull,
-							 get_typbyval(type)));
 	return result;
 }

@@ -12,6 +12,7 @@ typedef struct Idiom
 {
 	const char *column; /* of the target, and of the query's output */
 	bool is_strict;		/* it is written with ">" and no margin, and so reads no stored row again */
+	bool is_loose;		/* only idiom_find_loosely() finds it */
 	List *locations;	/* of the comparison in the SQL; a UNION may repeat it */
 
 	/*
@@ -34,9 +35,7 @@ extern Idiom *idiom_find(const Select *select, Oid target);
  */
 extern Idiom *idiom_find_loosely(const Select *select, Oid target);
 
-/* The query with ">=" in place of ">".  The second also has this value in place of max(). */
+/* The query with ">=" in place of ">". */
 extern Select *idiom_with_ties(const Idiom *idiom, const Select *select);
-extern Select *idiom_with_bound(const Idiom *idiom, const Select *select, Oid target, Oid type,
-								NullableDatum bound);
 
 #endif

@@ -348,6 +348,7 @@ trace(Node *node, void *state)
 		(void) expression_tree_walker(node, trace, state);
 	}
 
+	tracing->lineage.combines_rows |= IsA(node, Aggref) || IsA(node, WindowFunc);
 	if (IsA(node, Aggref) && is_total((Aggref *) node))
 		tracing->lineage.totals_stream |=
 			((Aggref *) node)->aggstar

@@ -36,6 +36,7 @@ typedef struct Lineage
 	List *inputs;		 /* LineageInput */
 	List *stream_inputs; /* StreamInput */
 	Volatility volatility;
+	bool combines_rows; /* an aggregate or a window function goes into it */
 	bool totals_stream; /* it is a sum, a count or the like of a stream's rows */
 	bool reads_clock;
 	Oid table_reader; /* a user's function that seems to read a table */

@@ -24,6 +24,7 @@
 #include "query/conditions.h"
 #include "query/flatten.h"
 #include "query/slice_keys.h"
+#include "query/surrogates.h"
 #include "query/unique.h"
 
 /* Joins multiply them. */
@@ -32,6 +33,7 @@
 typedef struct Search
 {
 	bool nulls_too;
+	bool surrogates_too;
 	List *lookups;
 } Search;
 
@@ -316,7 +318,12 @@ keys_of_query(Search *search, Query *query)
 	if (query->distinctClause != NIL && !(query->hasDistinctOn && query->hasTargetSRFs))
 		keys = lappend(keys, get_sortgrouplist_exprs(query->distinctClause, outputs));
 	foreach_ptr(const List, key, keys)
+	{
 		found = add_output_key(found, outputs, key);
+		foreach_ptr(const TargetEntry, output, search->surrogates_too && key != NIL ? outputs : NIL)
+			if (!output->resjunk && surrogates_is_made_of(output->expr, key, is_same))
+				found = lappend(found, list_make1_int(output->resno - 1));
+	}
 	return found;
 }
 
@@ -326,13 +333,25 @@ unique_keys(Query *query, bool nulls_too)
 	return keys_of_query(&(Search){nulls_too}, query);
 }
 
-bool
-unique_is_proven(Query *query, const List *columns)
+static bool
+has_key_among(const List *keys, const List *columns)
 {
-	foreach_ptr(const List, key, unique_keys(query, true))
+	foreach_ptr(const List, key, keys)
 		if (list_difference_int(key, columns) == NIL)
 			return true;
 	return false;
+}
+
+bool
+unique_is_proven(Query *query, const List *columns)
+{
+	return has_key_among(unique_keys(query, true), columns);
+}
+
+bool
+unique_is_intended(Query *query, const List *columns)
+{
+	return has_key_among(keys_of_query(&(Search){true, true}, query), columns);
 }
 
 List *

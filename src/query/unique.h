@@ -19,6 +19,13 @@ extern List *unique_keys(Query *query, bool nulls_too);
 extern bool unique_is_proven(Query *query, const List *columns);
 
 /*
+ * The same, but a surrogate key will do: a column that strings a key's values together, with
+ * something between them, and perhaps hashes that.  Only values that hold the separator could
+ * give two rows the same one.
+ */
+extern bool unique_is_intended(Query *query, const List *columns);
+
+/*
  * The RangeTblEntry of each table or view whose rows are only looked up by a key, as a dimension's
  * are.
  */

@@ -106,8 +106,13 @@ warn_if_next_run_would_fail(Pass *pass)
 		return;
 	error = attempt_to_learn(rehearse_incremental_run, pass);
 
-	/* It may well be given a var that this run was not. */
-	if (error != NULL && error->sqlerrcode != ERRCODE_UNDEFINED_PARAMETER)
+	/*
+	 * It may well be given a var that this run was not, and its queries will find the target
+	 * filled.
+	 */
+	if (error != NULL && error->sqlerrcode != ERRCODE_UNDEFINED_PARAMETER &&
+		!(plan->renderer->asks_database &&
+		  ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_DATA_EXCEPTION))
 		warnings_add(pass->outcome.warnings,
 					 psprintf("the next incremental run would fail: %s", error->message),
 					 error->hint != NULL

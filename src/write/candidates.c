@@ -41,6 +41,7 @@ struct Candidates
 	TupleTableSlot *following; /* empty at the end */
 	SortSupport key_order;
 	SortSupportData latest_order;
+	Datum loaded_up_to;
 	MemoryContext comparing;
 	KeySizes sizes; /* for an overwrite */
 	int64 rows_of_key;
@@ -50,17 +51,21 @@ static void
 begin_sort(Candidates *candidates)
 {
 	const WritePolicy *policy = candidates->policy;
+	int latest_by = policy->latest_by != NO_COLUMN ? policy->latest_by : policy->versioned_by;
 	List *columns = list_copy(policy->key);
 	AttrNumber numbers[INDEX_MAX_KEYS + 1];
 	Oid operators[INDEX_MAX_KEYS + 1];
 	Oid collations[INDEX_MAX_KEYS + 1];
 	bool nulls_first[INDEX_MAX_KEYS + 1] = {false};
 
-	if (policy->latest_by != NO_COLUMN)
+	if (latest_by != NO_COLUMN)
 	{
-		columns = lappend_int(columns, policy->latest_by);
-		compare_prepare(&candidates->latest_order,
-						TupleDescAttr(candidates->desc, policy->latest_by));
+		Form_pg_attribute column = TupleDescAttr(candidates->desc, latest_by);
+
+		columns = lappend_int(columns, latest_by);
+		compare_prepare(&candidates->latest_order, column);
+		if (policy->loaded_up_to != NULL)
+			candidates->loaded_up_to = sql_text_value(column->atttypid, policy->loaded_up_to);
 	}
 	else if (policy->has_removals)
 		columns = lappend_int(columns, candidates->column_count);
@@ -255,6 +260,23 @@ is_removal(const Candidates *candidates, TupleTableSlot *row)
 		   DatumGetBool(row->tts_values[candidates->column_count]);
 }
 
+/*
+ * Is the following row, which has the current one's key, an earlier version that has had its turn?
+ */
+static bool
+following_is_outdated(Candidates *candidates)
+{
+	const WritePolicy *policy = candidates->policy;
+	int column = policy->versioned_by;
+
+	return column != NO_COLUMN && !candidates->following->tts_isnull[column] &&
+		   compare_columns(candidates->following, column, candidates->current.row, column,
+						   &candidates->latest_order) < 0 &&
+		   (policy->loaded_up_to == NULL ||
+			ApplySortComparator(candidates->following->tts_values[column], false,
+								candidates->loaded_up_to, false, &candidates->latest_order) <= 0);
+}
+
 /* The following row has the current one's unique key: it must lose, or be the same row. */
 static void
 check_rival(Candidates *candidates)
@@ -305,6 +327,11 @@ next_sorted(Candidates *candidates)
 	{
 		MemoryContextReset(candidates->comparing);
 		current->ends_key = !following_has_same_key(candidates);
+		if (!current->ends_key && following_is_outdated(candidates))
+		{
+			look_ahead(candidates);
+			continue;
+		}
 		if (current->ends_key || !(candidates->policy->key_is_unique || current->removes_key ||
 								   is_removal(candidates, candidates->following)))
 			break;

@@ -73,7 +73,8 @@ has_same_shape(const RowLayout *layout, TupleDesc table)
 	return true;
 }
 
-/* Appended rows tend to be in order already.  A tracked model's come out of joins and hash tables.
+/*
+ * Appended rows tend to be in order already.  A tracked model's come out of joins and hash tables.
  */
 static AttrNumber
 order_of_rows(const WriteJob *job, int siblings)

@@ -36,6 +36,13 @@ typedef struct WritePolicy
 	List *key;
 	bool key_is_unique;
 	int latest_by;
+	/*
+	 * Without that, a row yields to one of its key that is higher in this column, if an earlier run
+	 * has read it.  That is so up to the value with this text, or with NULL for all.
+	 */
+	int versioned_by;
+	const char *loaded_up_to;
+
 	bool has_removals;	  /* a boolean after the last column says "remove this key" */
 	const Expiry *expiry; /* or NULL; a key whose only row has expired is removed too */
 

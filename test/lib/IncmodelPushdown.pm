@@ -11,7 +11,7 @@ use IncmodelTest qw(sql equals_query messages_of rows_of);
 use JSON::PP;
 use Test::More;
 
-our @EXPORT_OK = qw(create_sources compare_writers check_follower check_refusals);
+our @EXPORT_OK = qw(create_sources compare_writers check_follower check_versions check_refusals);
 
 my $orders = 'SELECT * FROM @.orders';
 my $paid = "$orders WHERE is_paid";
@@ -161,6 +161,25 @@ END
 	is(writer_of($node, $far->{setting}, $_), 'Writer: pushdown', "$_ is pushed down") for qw(far.leader far.follower);
 	unlike(messages_of($node, split /;/, $build), qr/WARNING|ERROR/, 'their owner may make work tables');
 	equals_query($node, 'far.follower', 'TABLE far.orders', 'the follower has the rows behind its mark');
+	return;
+}
+
+# Under dbt's idiom, a key's version that has been loaded is no duplicate of its next one.
+sub check_versions
+{
+	my ($node, $far) = @_;
+	my $add = 'INSERT INTO far.events (id, ver) SELECT generate_series(1001, %d), %d;';
+	my $run = "$far->{setting} SELECT incmodel_run('far.versions');";
+
+	register($node, 'far.versions', "SELECT id, ver FROM far.events WHERE id > 1000 $after_max",
+		unique_key => 'id', @{ $far->{options} });
+	sql($node, sprintf($add, 1300, 11) . $run);
+	sql($node, sprintf $add, 1200, 12);
+	is(writer_of($node, $far->{setting}, 'far.versions'), 'Writer: pushdown', 'the versions are pushed down');
+	sql($node, $run);
+	equals_query($node, 'far.versions', 'SELECT id, max(ver) FROM far.events WHERE id > 1000 GROUP BY id',
+		'each key has its latest version');
+	refused($node, sprintf($add x 2, 1001, 13, 1001, 14) . $run, '23505', 'duplicate rows', 'two new versions are duplicates');
 	return;
 }
 

@@ -3,7 +3,7 @@
 use strict;
 use warnings FATAL => 'all';
 
-use IncmodelPushdown qw(create_sources compare_writers check_follower check_refusals);
+use IncmodelPushdown qw(create_sources compare_writers check_follower check_versions check_refusals);
 use IncmodelTest qw(start_node);
 use Test::More;
 
@@ -13,6 +13,7 @@ my $far = { setting => 'SET incmodel.pushdown = always;', options => [], watch =
 create_sources($node, sub { });
 compare_writers($node, $far);
 check_follower($node, $far);
+check_versions($node, $far);
 check_refusals($node, $far);
 
 $node->stop;

@@ -3,7 +3,7 @@
 use strict;
 use warnings FATAL => 'all';
 
-use IncmodelPushdown qw(create_sources compare_writers check_follower check_refusals);
+use IncmodelPushdown qw(create_sources compare_writers check_follower check_versions check_refusals);
 use IncmodelRemote qw(register refused start_citus);
 use IncmodelTest qw(sql equals_query);
 use List::Util 'sum';
@@ -32,6 +32,7 @@ my $far = { setting => 'SET incmodel.pushdown = always;', options => [ distribut
 create_sources($node, sub { sql($node, $_[1] ? "SELECT create_distributed_table('$_[0]', '$_[1]')" : "SELECT create_reference_table('$_[0]')") });
 compare_writers($node, $far);
 check_follower($node, $far);
+check_versions($node, $far);
 check_refusals($node, $far);
 
 sub pushdown_of
