@@ -200,8 +200,8 @@ INSERT INTO forms (query, filter, config) VALUES
 -- So has a surrogate key, unless its values can run into each other or make it NULL.
 INSERT INTO forms (query, filter, config)
 SELECT format('SELECT %s AS sk FROM (SELECT k, v FROM src $filter GROUP BY k, v) g', key), 'k IN (SELECT k FROM bare)', '{"strategy": "delete+insert", "unique_key": "sk"}'::jsonb
-FROM unnest(ARRAY[$${{ dbt_utils.generate_surrogate_key(['k', 'v']) }}$$, $$concat(k, '-', v)$$, $$md5(concat_ws('|', k, v))$$,
-                  'concat(k, v)', $$k || '-' || v$$, 'md5(k::text)']) key
+FROM unnest(ARRAY[$${{ dbt_utils.generate_surrogate_key(['k', 'v']) }}$$, $$concat(k, '-', v)$$, $$md5(coalesce(k::text, '') || '|' || coalesce(v::text, ''))$$,
+                  'concat(k, v)', $$k || '-' || v$$, 'md5(k::text)', $$concat(k, '-', v, '-', chr(65 + k))$$]) key
 UNION ALL SELECT format('SELECT %s AS sk FROM src $filter', key), 'v > 1', '{"strategy": "delete+insert", "unique_key": "sk"}'::jsonb
 FROM unnest(ARRAY['id::varchar', $$'order ' || id$$, 'id::varchar(1)']) key;
 SELECT count(own('f' || n, query, filter, config)) FROM forms;

@@ -31,6 +31,19 @@ DO $$ BEGIN
 END $$;
 SELECT format('SELECT %1$L, array_agg(total ORDER BY day) FROM %1$I', name) FROM models \gexec
 
+-- Old rows that a late or an updated one changes are still written, and so are late rows within the model's own margin.
+SELECT incmodel_register('margin', :'moving' || replace(idiom('day'), 'max(day)', 'max(day) - 3'), 'id');
+SELECT count(*) FROM run('margin', 'by_load');
+DELETE FROM sales WHERE day = '2024-01-09';
+INSERT INTO sales (store, day, loaded, v) VALUES (2, '2024-01-11', '2024-01-14', 1), (2, '2024-01-13', '2024-01-14', 2);
+SELECT model, inserted, updated FROM run('margin', 'by_load');
+INSERT INTO sales (store, day, loaded, v) VALUES (2, '2024-01-12', '2024-01-15', 4);
+SELECT model, inserted, updated FROM run('margin', 'by_load');
+UPDATE sales SET v = 0, loaded = '2024-01-16' WHERE store = 2 AND day = '2024-01-11';
+SELECT model, inserted, updated FROM run('margin', 'by_load');
+SELECT array_agg(total ORDER BY day), (SELECT array_agg(total ORDER BY day) FROM by_load WHERE store = 2) FROM margin WHERE store = 2;
+SELECT line FROM explained('by_load') line WHERE line ~ 'purged';
+
 -- While the source is complete, inserts and updates still reach every old row that they change.
 CREATE TABLE events (id serial PRIMARY KEY, k int, place int, v int, is_deleted boolean DEFAULT false, at timestamp);
 TRUNCATE models;
@@ -77,7 +90,12 @@ SELECT count(incmodel_register(name, query, config => config::jsonb)) FROM model
 SELECT count(*) FROM models, run(name);
 CREATE VIEW sums AS SELECT format('SELECT %1$L, array_agg(v ORDER BY day) FROM (SELECT day, sum(v) AS v FROM %1$I GROUP BY 1) d', name) FROM models;
 
--- As long as the day is there, its ties are loaded.
+-- As long as the day is there, its ties are loaded, even if the query has come to filter most of them out.
+CREATE TABLE flagged AS SELECT date '2024-01-01' AS day, g AS id, false AS is_deleted FROM generate_series(1, 4) g;
+SELECT incmodel_register('live', 'SELECT * FROM (SELECT * FROM flagged WHERE NOT is_deleted) f' || idiom('day'), 'day', 'delete+insert');
+SELECT inserted FROM run('live');
+UPDATE flagged SET is_deleted = id > 1;
+SELECT deleted FROM run('live');
 INSERT INTO staging VALUES ('2024-01-02', '2024-01-02', 1);
 SELECT count(*) FROM models, run(name);
 TABLE sums \gexec

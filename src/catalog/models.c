@@ -151,6 +151,7 @@ read_progress(uint64 row)
 		.mark_sources = result_oids(row, "source_ids"),
 		.source_marks = result_texts(row, "source_marks"),
 		.mark_witness = result_texts(row, "mark_witness"),
+		.lowest_stamp = result_text(row, "lowest_stamp"),
 		.revision = result_int64(row, "revision"),
 		.followers = result_ids(row, "followers"),
 	};
@@ -346,7 +347,7 @@ try_update_progress(const Model *model, ProgressUpdate cause)
 		"last_change_id = $24, has_rows = $25, grantees = $26, granted_as = $27, hook_objects = $28, identity_columns = $29, holds = $30, "
 		"logic = $31, logic_digest = $32, opaque_inputs = $33, mark_sources = $34, source_marks = $35, "
 		"mark_witness = $36, followers = $37, unfilled_columns = $38, logic_tables = $39, "
-		"logic_table_names = $40, retention = $41, retention_column = $42, "
+		"logic_table_names = $40, retention = $41, retention_column = $42, lowest_stamp = $44, "
 		"revision = (revision + $43) % 2000000000, "
 		"last_success_at = CASE WHEN $13 THEN clock_timestamp() ELSE last_success_at END "
 		"WHERE ctid = (SELECT ctid FROM " PROGRESS_OF("$1") ")"};
@@ -383,8 +384,8 @@ try_update_progress(const Model *model, ProgressUpdate cause)
 			   argument_texts(progress->mark_witness), argument_ids(progress->followers),
 			   argument_texts(progress->unfilled_columns), argument_oids(progress->logic_tables),
 			   argument_texts(progress->logic_table_names), argument_text(progress->retention),
-			   argument_text(progress->retention_column),
-			   argument_int(cause != UPDATE_BY_COMMAND)) > 0;
+			   argument_text(progress->retention_column), argument_int(cause != UPDATE_BY_COMMAND),
+			   argument_text(progress->lowest_stamp)) > 0;
 }
 
 /* The row moves if DROP OWNED updates it at the same moment. */

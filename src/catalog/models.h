@@ -57,8 +57,9 @@ typedef struct Progress
 	List *mark_sources;	 /* OIDs */
 	List *source_marks;	 /* these two hold char *; see feed/marks.c */
 	List *mark_witness;
-	int64 revision;	 /* as it was loaded */
-	List *followers; /* pairs of integers; see feed/announce.c */
+	const char *lowest_stamp; /* see feed/purge.h */
+	int64 revision;			  /* as it was loaded */
+	List *followers;		  /* pairs of integers; see feed/announce.c */
 } Progress;
 
 #define NO_PROGRESS                                                                                \
@@ -123,7 +124,7 @@ extern void catalog_delete_model(int32 id);
 typedef enum ProgressUpdate
 {
 	/* Which writes no rows, and so is no new revision to the model's followers. */
-	UPDATE_BY_COMMAND,
+	UPDATE_BY_COMMAND, /* It writes no rows, and so is no new revision to followers. */
 	UPDATE_BY_RUN,
 	UPDATE_BY_SUCCESS, /* at the end of a run */
 } ProgressUpdate;

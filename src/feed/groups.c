@@ -16,8 +16,8 @@
 #include "query/own_max.h"
 #include "query/unique.h"
 
-static bool
-is_declared_unique(const RunPlan *plan, const List *key)
+bool
+groups_are_declared_unique(const RunPlan *plan, const List *key)
 {
 	TupleDesc columns = plan->select->columns;
 
@@ -52,7 +52,7 @@ groups_have_one_row(const RunPlan *plan, const Select *unfiltered)
 	if (policy->scope != SCOPE_KEYS || policy->listed_keys != NIL)
 		return false;
 	flat = flatten_select(unfiltered);
-	return is_declared_unique(plan, policy->key) ||
+	return groups_are_declared_unique(plan, policy->key) ||
 		   (flat != NULL &&
 			unique_is_intended(flat->query, selects_rendered_columns(plan, policy->key)));
 }

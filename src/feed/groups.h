@@ -12,6 +12,9 @@
 #include "feed/feed.h"
 #include "query/branches.h"
 
+/* Does a test or a constraint of the model say that no two rows agree in these columns? */
+extern bool groups_are_declared_unique(const RunPlan *plan, const List *key);
+
 /* Does each key have one row, by the strategy, the query, a test or a constraint? */
 extern bool groups_have_one_row(const RunPlan *plan, const Select *unfiltered);
 

@@ -17,15 +17,6 @@ typedef struct MarkedSource
 	NullableDatum bound; /* the lowest value that is read */
 } MarkedSource;
 
-/* What becomes of the rows behind the bound that a window function reads; see old_rows.h. */
-typedef enum OldRows
-{
-	OLD_ROWS_ARE_WRITTEN,
-	OLD_ROWS_ARE_COMPARED, /* and written if the new rows change them */
-	OLD_ROWS_STAY,		   /* unless one has been updated */
-	OLD_ROWS_ALL_STAY,
-} OldRows;
-
 typedef struct Increment
 {
 	Feed feed;
@@ -51,7 +42,9 @@ typedef struct Increment
 	bool scans_groups;
 	bool translates_groups; /* the filter may give a row another key than it has without */
 	List *group_columns;	/* NIL for the strategy's own groups */
-	OldRows old_rows;
+	/* See old_rows.h. */
+	bool has_old_rows_at_risk;
+	bool spares_old_rows;
 
 	/* Stored rows are looked for by these columns, and go if the query no longer has them. */
 	List *row_key;

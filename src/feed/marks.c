@@ -80,9 +80,11 @@ store_marks(Progress *progress, const Increment *increment, const Mark *marks)
 {
 	Oid type = increment->column.type;
 	List *witness = progress->mark_witness;
+	const char *lowest = progress->lowest_stamp;
 
 	watermark_reset(progress, increment->column.name, NULL);
 	progress->mark_witness = witness;
+	progress->lowest_stamp = lowest;
 	for (int i = 0; i < list_length(increment->sources); i++)
 	{
 		if (mark_compare(type, mark_from_stored(type, marks[i].value),
@@ -305,16 +307,6 @@ marks_condition(const Increment *increment, const Stamp *stamp)
 		if (list_member_ptr(source->stamps, stamp) && !source->bound.isnull)
 			return from_bound_on(increment, stamp->key, source->bound.value);
 	return NULL;
-}
-
-const char *
-marks_output_condition(const RunPlan *plan, const Increment *increment)
-{
-	const char *column = sql_column(SOURCE_ALIAS, plan->select->columns, increment->column.index);
-
-	return psprintf("(%s OPERATOR(pg_catalog.%s) %s OR %s IS NULL)", column,
-					increment->skips_ties ? ">" : ">=",
-					mark_literal(increment->column.type, increment->bound), column);
 }
 
 /* Moving on */

@@ -20,9 +20,6 @@ extern void marks_plan(const RunPlan *plan, Increment *increment, Progress *prog
  */
 extern Expr *marks_condition(const Increment *increment, const Stamp *stamp);
 
-/* The same as SQL on the query's output, for the lowest bound, of which there must be one. */
-extern const char *marks_output_condition(const RunPlan *plan, const Increment *increment);
-
 typedef struct Marking Marking;
 
 /* Begins to watch the rows of a reading, which must all go through the sink. */

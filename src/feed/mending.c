@@ -109,9 +109,7 @@ read_from_full(const GroupSet *groups, RowSink sink)
 				   NULL, sink);
 }
 
-/*
- * Reads the full query's rows of the groups that would lose one.  The filtered must be published.
- */
+/* Reads the full query's rows of the groups that would lose one, going by the spool FILTERED. */
 static void
 read_losing(const GroupSet *touched, Spool *stored, RowSink sink)
 {

@@ -2,110 +2,126 @@
  * old_rows.c
  *	  Leaving alone the stored rows that a window function reads only for the sake of new ones.
  *
- * A row that is only added changes no earlier one if the windows look behind.  Otherwise the query
- * is computed with and without the new rows, to see which ones they change.  Neither tells what the
- * former version of an updated row did to the others, so its partition is written whole.
+ * The query is computed with and without the new rows, to see which old ones they change.  That
+ * does not tell what the former version of an updated row did to the others, so its partition is
+ * written whole.
  */
 #include "postgres.h"
 
 #include "nodes/makefuncs.h"
+#include "utils/lsyscache.h"
 
 #include "base/list.h"
-#include "feed/groups.h"
-#include "feed/marks.h"
 #include "feed/old_rows.h"
+#include "feed/purge.h"
 #include "feed/selects.h"
 #include "feed/touched.h"
-#include "query/rankings.h"
+#include "feed/whole.h"
+#include "model/columns.h"
+#include "progress/mark.h"
+#include "query/conditions.h"
 #include "write/diff.h"
 
-/* With the stamp in the key, a row that gets another one is a deleted row and a new one. */
-static bool
-can_be_restamped(const RunPlan *plan, const Increment *increment)
+bool
+old_rows_are_at_risk(const RunPlan *plan, const Increment *increment, Progress *progress)
 {
-	return !list_member_int(plan->job.policy.key, increment->column.index);
-}
-
-static List *
-key_and_stamp(const RunPlan *plan, const Increment *increment)
-{
-	return lappend_int(list_copy(plan->job.policy.key), increment->column.index);
-}
-
-/* That takes a stored row for each of the table's rows that goes into a window. */
-static bool
-can_find_restamped(const RunPlan *plan, const Increment *increment, const Occurrence *occurrence)
-{
-	return !occurrence->is_aggregated && !occurrence->is_filtered_late &&
-		   list_length(plan->job.policy.key) < INDEX_MAX_KEYS &&
-		   touched_own_values(plan, increment, occurrence, key_and_stamp(plan, increment)) != NIL;
-}
-
-void
-old_rows_plan(const RunPlan *plan, Increment *increment)
-{
-	const WritePolicy *policy = &plan->job.policy;
 	const Stamp *stamp = list_length(increment->stamps) == 1 ? linitial(increment->stamps) : NULL;
-	const Occurrence *occurrence = stamp != NULL ? stamp->occurrence : NULL;
+	List *key = NIL;
 
-	if (stamp == NULL || increment->bound.isnull || occurrence->rankings == NIL ||
-		occurrence->is_hidden || policy->scope != SCOPE_KEYS || policy->overwrites ||
-		touched_determines(occurrence, selects_rendered_columns(plan, policy->key)) ||
-		!groups_have_one_row(plan, increment->feed.unfiltered))
-		return;
+	if (stamp == NULL || stamp->occurrence->rankings == NIL || increment->bound.isnull ||
+		plan->options->strategy == STRATEGY_INSERT_OVERWRITE ||
+		selects_adds_any(plan, list_make1_int(increment->column.index)))
+		return false;
 	foreach_ptr(const Occurrence, other, increment->occurrences)
-		if (other != occurrence && other->relation == occurrence->relation)
-			return;
-	if (plan->options->as_loaded)
-		increment->old_rows = OLD_ROWS_ALL_STAY;
-	else if (can_be_restamped(plan, increment) && !can_find_restamped(plan, increment, occurrence))
-		return;
-	else if (rankings_follow_stamp(increment->occurrences, stamp))
-		increment->old_rows = OLD_ROWS_STAY;
-	else if (increment->feed.has_own_filter && increment->group_columns != NIL)
-		increment->old_rows = OLD_ROWS_ARE_COMPARED;
+		if (other != stamp->occurrence && other->relation == stamp->occurrence->relation)
+			return false;
+	foreach_ptr(const char, name, options_matching_columns(plan->options))
+		key = lappend_int(key, columns_find(plan->rendered->columns, name));
+	return key != NIL && !touched_determines(stamp->occurrence, key) &&
+		   purge_took_earliest(plan, increment, progress);
 }
 
-/* The groups by these columns in which a stored row has since got another stamp. */
-static GroupSet *
-find_restamped(const Reading *reading, const Increment *increment, const List *columns)
+/* Adds the groups in which a stored row has since got another stamp, as far as its key tells. */
+static void
+add_restamped(GroupSet *groups, const Increment *increment)
 {
+	const Reading *reading = groups->reading;
 	const RunPlan *plan = reading->plan;
+	const Stamp *stamp = linitial(increment->stamps);
 	const Select *target = group_set_target(plan);
-	GroupSet *groups = group_set_create(reading, columns);
+	List *version = lappend_int(list_copy(plan->job.policy.key), increment->column.index);
 	GroupSet *keys;
 	GroupSet *stored;
 	GroupSet *present;
 
-	if (increment->old_rows == OLD_ROWS_ALL_STAY || !can_be_restamped(plan, increment))
-		return groups;
+	if (plan->options->as_loaded || stamp->occurrence->is_aggregated ||
+		list_length(version) > INDEX_MAX_KEYS ||
+		list_member_int(plan->job.policy.key, increment->column.index) ||
+		touched_own_values(plan, increment, stamp->occurrence, version) == NIL)
+		return;
 	keys = group_set_create(reading, plan->job.policy.key);
-	stored = group_set_create(reading, key_and_stamp(plan, increment));
-	present = group_set_create(reading, stored->columns);
+	stored = group_set_create(reading, version);
+	present = group_set_create(reading, version);
 	touched_add_scanned(keys, increment, false);
 	touched_add_scanned(present, increment, false);
-	group_set_read(keys, target, group_set_select_list(plan, stored->columns, target->columns),
-				   NULL, (RowSink){group_set_add, stored});
+	group_set_read(keys, target, group_set_select_list(plan, version, target->columns), NULL,
+				   (RowSink){group_set_add, stored});
 	group_set_subtract(stored, present);
 	group_set_read(stored, target, group_set_select_list(plan, groups->columns, target->columns),
 				   NULL, (RowSink){group_set_add, groups});
 	group_set_end(stored);
 	group_set_end(keys);
-	return groups;
 }
 
-/* The query as it would be without the rows from the bound on. */
+/* Where the new rows begin: at the bound, or before it if the model's own filter has a margin. */
+static Node *
+first_new_stamp(const Reading *reading, const Increment *increment)
+{
+	const RunPlan *plan = reading->plan;
+	Oid type = increment->column.type;
+	const char *bound = mark_literal(type, increment->bound);
+	Select *select;
+	Spool *result;
+	bool isnull;
+
+	select = plan->feed->has_own_filter || plan->renderer->use.watermark
+				 ? whole_filtered(plan, psprintf("least(pg_catalog.min(%s), %s)",
+												 sql_column(SOURCE_ALIAS, plan->select->columns,
+															increment->column.index),
+												 bound))
+				 : select_analyze(psprintf("SELECT %s", bound), NULL);
+	result = spool_begin(select->columns);
+	execute_select(select, reading->horizon.snapshot, true, spool_keep_row, result);
+	spool_rewind(result);
+	return (Node *) makeConst(type, -1, InvalidOid, get_typlen(type),
+							  slot_getattr(spool_next(result), 1, &isnull), false,
+							  get_typbyval(type));
+}
+
 static const Select *
-without_new_rows(const Increment *increment)
+without_new_rows(const Reading *reading, const Increment *increment)
 {
 	const Stamp *stamp = linitial(increment->stamps);
 	Select *select = select_copy(increment->flat);
+	Expr *is_old = conditions_compare(copyObject((Node *) stamp->key), "<",
+									  first_new_stamp(reading, increment));
 
 	foreach_ptr(const Occurrence, occurrence, slicing_trace(select->query))
 		if (occurrence->relation == stamp->occurrence->relation)
-			(void) slicing_restrict(occurrence, make_notclause(marks_condition(increment, stamp)),
-									false);
+			(void) slicing_restrict(occurrence, is_old, false);
 	return select;
+}
+
+static void
+read_candidates(const Reading *reading, const GroupSet *groups, const Select *from, RowSink sink)
+{
+	const char *columns = selects_candidate_columns_of(reading->plan, from);
+
+	if (groups != NULL)
+		group_set_read(groups, from, columns, NULL, sink);
+	else
+		execute_select(selects_where(columns, from, NULL), reading->horizon.snapshot, true,
+					   sink.callback, sink.state);
 }
 
 static void
@@ -120,18 +136,20 @@ ignore_pair(int64 reference, int64 position, void *unused)
 }
 
 static void
-read_changed_rows(const GroupSet *groups, const Increment *increment, RowSink sink)
+read_changed_rows(const Reading *reading, const GroupSet *groups, RowSink sink)
 {
-	const RunPlan *plan = groups->reading->plan;
-	const Select *former = without_new_rows(increment);
-	const char *columns = selects_candidate_columns_of(plan, former);
-	Spool *rows = spool_begin(selects_where(columns, former, NULL)->columns);
+	const RunPlan *plan = reading->plan;
+	const Increment *increment = (const Increment *) plan->feed;
+	Spool *rows = spool_begin(
+		selects_where(selects_candidate_columns_of(plan, increment->flat), increment->flat, NULL)
+			->columns);
 	RowDiff *diff = diff_begin(rows->desc, sql_first_columns(rows->desc->natts));
 	TupleTableSlot *row;
 	RowSet *unchanged;
 
-	group_set_read(groups, former, columns, NULL, (RowSink){add_former, diff});
-	touched_read_unfiltered(groups, NULL, (RowSink){spool_keep_row, rows});
+	read_candidates(reading, groups, without_new_rows(reading, increment),
+					(RowSink){add_former, diff});
+	read_candidates(reading, groups, increment->flat, (RowSink){spool_keep_row, rows});
 	diff_add_candidates(diff, rows);
 	unchanged = row_set_create(rows->count);
 	diff_pair(diff, unchanged, ignore_pair, NULL);
@@ -143,29 +161,21 @@ read_changed_rows(const GroupSet *groups, const Increment *increment, RowSink si
 }
 
 void
-old_rows_read_groups(GroupSet *groups, const Increment *increment, RowSink sink)
+old_rows_leave_out(const Reading *reading, GroupSet *groups, RowSink sink)
 {
-	GroupSet *restamped = find_restamped(groups->reading, increment, groups->columns);
-
-	touched_read_unfiltered(restamped, NULL, sink);
-	group_set_subtract(groups, restamped);
-	if (increment->old_rows == OLD_ROWS_ARE_COMPARED)
-		read_changed_rows(groups, increment, sink);
+	const Increment *increment = (const Increment *) reading->plan->feed;
+	GroupSet *restamped = group_set_create(reading, groups != NULL ? groups->columns : NIL);
+	add_restamped(restamped, increment);
+	if (groups != NULL)
+	{
+		read_candidates(reading, restamped, increment->flat, sink);
+		group_set_subtract(groups, restamped);
+		read_changed_rows(reading, groups, sink);
+		return;
+	}
+	if (group_set_is_empty(restamped))
+		read_changed_rows(reading, NULL, sink);
 	else
-		touched_read_unfiltered(groups, marks_output_condition(groups->reading->plan, increment),
-								sink);
-}
-
-void
-old_rows_read_all(const Reading *reading, const Increment *increment, RowSink sink)
-{
-	const RunPlan *plan = reading->plan;
-	GroupSet *restamped = find_restamped(reading, increment, NIL);
-
-	execute_select(selects_where(selects_candidate_columns(plan), plan->rendered,
-								 group_set_is_empty(restamped)
-									 ? marks_output_condition(plan, increment)
-									 : NULL),
-				   reading->horizon.snapshot, true, sink.callback, sink.state);
+		read_candidates(reading, NULL, increment->flat, sink);
 	group_set_end(restamped);
 }

@@ -13,10 +13,11 @@
 /*
  * The highest value that the idiom's column has in the target, if the groups that have it are to
  * be left alone; otherwise NO_MARK.  That is so once the source has lost the rows that they were
- * computed from, as a staging table does that is emptied for each load.
+ * computed from, as a staging table does that is emptied for each load.  "progress" is NULL if the
+ * idiom has no mark.
  */
 extern NullableDatum ties_to_skip(const RunPlan *plan, const Increment *increment,
-								  const Idiom *idiom);
+								  const Idiom *idiom, Progress *progress);
 
 /* Lets a key's version that an earlier run has read yield to a later one, and be no duplicate. */
 extern void ties_plan_versions(const RunPlan *plan, const Increment *increment, WriteJob *job);

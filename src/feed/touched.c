@@ -320,7 +320,7 @@ plan_row_key(const RunPlan *plan, Increment *increment, Shape shape)
 			touched_own_values(plan, increment, stamp->occurrence, increment->row_key) == NIL;
 }
 
-/* That is how a window over all rows is repaired. */
+/* Has the watermark's filter been given up, because a window is not partitioned? */
 static bool
 reads_all_rows(const RunPlan *plan, const Increment *increment)
 {
@@ -342,9 +342,10 @@ touched_plan(const RunPlan *plan, Increment *increment)
 		return;
 	}
 	plan_groups(plan, increment, shape);
-	if (touched_reads_groups(increment) ? increment->group_columns != NIL
-										: reads_all_rows(plan, increment))
-		old_rows_plan(plan, increment);
+	increment->spares_old_rows =
+		increment->has_old_rows_at_risk && groups_have_one_row(plan, increment->feed.unfiltered) &&
+		(touched_reads_groups(increment) ? increment->group_columns != NIL
+										 : reads_all_rows(plan, increment));
 	plan_row_key(plan, increment, shape);
 	if (increment->row_key != NIL && increment->feed.has_own_filter &&
 		plan->mode == RUN_INCREMENTAL)
@@ -389,14 +390,14 @@ touched_add_scanned(GroupSet *set, const Increment *increment, bool is_unbounded
 	}
 }
 
-void
-touched_read_unfiltered(const GroupSet *set, const char *condition, RowSink sink)
+static void
+read_unfiltered(const GroupSet *set, RowSink sink)
 {
 	const RunPlan *plan = set->reading->plan;
 	Select *select = select_copy(plan->feed->unfiltered);
 
 	reading_fold(set->reading, select);
-	group_set_read(set, select, selects_candidate_columns_of(plan, select), condition, sink);
+	group_set_read(set, select, selects_candidate_columns_of(plan, select), NULL, sink);
 }
 
 /*
@@ -430,10 +431,10 @@ read_groups(Reading *reading, const Increment *increment, RowSink sink)
 		add_translated(groups, increment);
 	if (increment->scans_groups)
 		touched_add_scanned(groups, increment, false);
-	if (increment->old_rows != OLD_ROWS_ARE_WRITTEN)
-		old_rows_read_groups(groups, increment, sink);
+	if (increment->spares_old_rows)
+		old_rows_leave_out(reading, groups, sink);
 	else
-		touched_read_unfiltered(groups, NULL, sink);
+		read_unfiltered(groups, sink);
 	group_set_end(groups);
 }
 
@@ -476,13 +477,12 @@ remove_vanished(Reading *reading, const Increment *increment, GroupSet *read, Ro
 	 * Such a key may now have other rows.  They are written, unless they are only a part of a
 	 * partition.
 	 */
-	touched_read_unfiltered(
-		unread, NULL,
-		group_set_collect(found,
-						  plan->job.policy.scope == SCOPE_KEYS &&
-								  list_difference_int(unread->columns, plan->job.policy.key) == NIL
-							  ? sink
-							  : (RowSink){NULL}));
+	read_unfiltered(
+		unread, group_set_collect(
+					found, plan->job.policy.scope == SCOPE_KEYS &&
+								   list_difference_int(unread->columns, plan->job.policy.key) == NIL
+							   ? sink
+							   : (RowSink){NULL}));
 	if (full != NULL)
 		group_set_read(unread, full, group_set_select_list(plan, found->columns, full->columns),
 					   NULL, (RowSink){group_set_add, found});
@@ -517,8 +517,8 @@ touched_read(void *source, bool parallel, RowCallback sink, void *sink_state)
 
 	if (touched_reads_groups(increment))
 		read_groups(reading, increment, first);
-	else if (increment->old_rows != OLD_ROWS_ARE_WRITTEN)
-		old_rows_read_all(reading, increment, first);
+	else if (increment->spares_old_rows)
+		old_rows_leave_out(reading, NULL, first);
 	else
 		whole_read_filtered(reading, parallel, first.callback, first.state);
 	if (read != NULL)
@@ -537,6 +537,10 @@ touched_explain(const RunPlan *plan, const Increment *increment)
 								sql_columns(NULL, columns, columns_read_whole(plan, increment))));
 	else if (reads_all_rows(plan, increment))
 		lines = list_make1("Repaired: all rows are read, since one can change any later one");
+	if (increment->spares_old_rows)
+		lines = lappend(
+			lines,
+			"Repaired: old rows stay unless new ones change them, since the source has been purged");
 	if (touched_removes_rows(plan, increment))
 		lines = lappend(
 			lines,

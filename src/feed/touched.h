@@ -36,7 +36,4 @@ extern List *touched_own_values(const RunPlan *plan, const Increment *increment,
 /* Adds the groups of the stamped tables' rows from the bound on, or of all their rows. */
 extern void touched_add_scanned(GroupSet *set, const Increment *increment, bool is_unbounded);
 
-/* Reads the candidates in these groups, whatever their stamps, that meet any SQL condition. */
-extern void touched_read_unfiltered(const GroupSet *set, const char *condition, RowSink sink);
-
 #endif

@@ -18,6 +18,7 @@
 #include "feed/following.h"
 #include "feed/group_set.h"
 #include "feed/marks.h"
+#include "feed/old_rows.h"
 #include "feed/proof.h"
 #include "feed/pushed_marks.h"
 #include "feed/selects.h"
@@ -227,12 +228,13 @@ without_watermark(const Select *select)
 }
 
 static Select *
-with_bound(const RunPlan *plan, Increment *increment, Select *select)
+with_bound(const RunPlan *plan, Increment *increment, Select *select, Progress *progress)
 {
 	const Idiom *idiom = increment->idiom;
 	Oid target = plan->model->target;
 	Oid type = increment->column.type;
-	NullableDatum skipped = idiom != NULL ? ties_to_skip(plan, increment, idiom) : NO_MARK;
+	NullableDatum skipped =
+		idiom != NULL ? ties_to_skip(plan, increment, idiom, progress) : NO_MARK;
 
 	increment->skips_ties = !skipped.isnull;
 	if (increment->skips_ties)
@@ -264,7 +266,7 @@ without_mark(const RunPlan *plan, Increment *increment, Select *select)
 	/* Under as_loaded nothing reads the rest of a group, so a tie would replace all of it. */
 	if (idiom != NULL && may_read_more(plan, idiom) &&
 		(!plan->options->as_loaded || plan->options->strategy == STRATEGY_APPEND) &&
-		ties_to_skip(plan, increment, idiom).isnull)
+		ties_to_skip(plan, increment, idiom, NULL).isnull)
 		increment->feed.unfiltered = select = idiom_with_ties(idiom, select);
 	return select;
 }
@@ -296,21 +298,26 @@ analyze(const RunPlan *plan, Feed *feed, Progress *progress)
 	if (!feed->has_own_filter && !plan->options->as_loaded)
 		following_plan(plan, feed, increment->stamps, false);
 	marks_plan(plan, increment, progress);
-	return with_bound(plan, increment, select);
+	return with_bound(plan, increment, select, progress);
 }
 
 static void
 plan_reading(const RunPlan *plan, Feed *feed, Progress *progress)
 {
 	Increment *increment = (Increment *) feed;
+	const char *column;
+
 	if (increment->column.name == NULL)
 		return;
 	increment->column.index = columns_find_exact(plan->select->columns, increment->column.name);
 	if (increment->bound.isnull)
 		return;
+	increment->has_old_rows_at_risk = old_rows_are_at_risk(plan, increment, progress);
+	column = sql_column(SOURCE_ALIAS, plan->select->columns, increment->column.index);
 	feed->read_from = sql_value_text(increment->column.type, increment->bound.value);
 	if (plan->options->watermark != NULL && !plan->renderer->use.watermark)
-		feed->filter = marks_output_condition(plan, increment);
+		feed->filter = psprintf("%s OPERATOR(pg_catalog.>=) %s OR %s IS NULL", column,
+								mark_literal(increment->column.type, increment->bound), column);
 }
 
 static void

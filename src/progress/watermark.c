@@ -68,6 +68,7 @@ watermark_reset(Progress *progress, const char *column, const char *mark)
 	progress->mark_column = column;
 	progress->mark = mark;
 	progress->pending_mark = NULL;
+	progress->lowest_stamp = NULL;
 	progress->pending_at = DT_NOBEGIN;
 	progress->mark_sources = progress->source_marks = progress->mark_witness = NIL;
 }

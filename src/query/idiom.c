@@ -231,6 +231,15 @@ idiom_find_loosely(const Select *select, Oid target)
 	return idiom != NULL ? idiom : find(select, target, true);
 }
 
+bool
+idiom_is_aggregated(const Idiom *idiom)
+{
+	foreach_ptr(const Stamp, stamp, idiom->stamps)
+		if (!stamp->occurrence->is_aggregated)
+			return false;
+	return true;
+}
+
 static Node *
 admit_ties(Query *query, Node *condition, void *idiom)
 {

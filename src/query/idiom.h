@@ -35,6 +35,9 @@ extern Idiom *idiom_find(const Select *select, Oid target);
  */
 extern Idiom *idiom_find_loosely(const Select *select, Oid target);
 
+/* Do all the filtered rows go into an aggregate? */
+extern bool idiom_is_aggregated(const Idiom *idiom);
+
 /* The query with ">=" in place of ">". */
 extern Select *idiom_with_ties(const Idiom *idiom, const Select *select);
 

@@ -26,31 +26,22 @@ first_order(const Ranking *ranking)
 	return NULL;
 }
 
-/*
- * What it first orders the stamp's table by, if that is in the direction of this operator; or NULL.
- */
-static Node *
-order_of(const List *occurrences, const Ranking *ranking, const Stamp *stamp, const char *direction)
+/* "direction" is the name of the operator that sorts that way. */
+static bool
+is_ordered_by(const List *occurrences, const Ranking *ranking, const Stamp *stamp,
+			  const char *direction)
 {
 	SortGroupClause *clause = first_order(ranking);
 	const Stamp *order;
 
 	if (clause == NULL || strcmp(get_opname(clause->sortop), direction) != 0)
-		return NULL;
+		return false;
 	order = stamps_find(
 		stamps_of_expression(occurrences, ranking->query,
 							 get_sortgroupclause_expr(clause, ranking->query->targetList)),
 		stamp->occurrence);
-	return order != NULL && order->is_exact ? (Node *) order->key : NULL;
-}
-
-static bool
-is_ordered_by(const List *occurrences, const Ranking *ranking, const Stamp *stamp,
-			  const char *direction)
-{
-	Node *order = order_of(occurrences, ranking, stamp, direction);
-
-	return order != NULL && equal(stamps_base(order), stamps_base((Node *) stamp->key));
+	return order != NULL && order->is_exact &&
+		   equal(stamps_base((Node *) order->key), stamps_base((Node *) stamp->key));
 }
 
 static bool
@@ -106,15 +97,6 @@ rankings_look_only_behind(const List *occurrences, const Stamp *stamp)
 				return false;
 	}
 	return !stamp->occurrence->is_limited;
-}
-
-bool
-rankings_follow_stamp(const List *occurrences, const Stamp *stamp)
-{
-	foreach_ptr(const Ranking, ranking, stamp->occurrence->rankings)
-		if (!equal(order_of(occurrences, ranking, stamp, "<"), stamp->key))
-			return false;
-	return stamp->is_exact && rankings_look_only_behind(occurrences, stamp);
 }
 
 bool

@@ -10,9 +10,6 @@
 /* Does each row's result depend only on rows with no later stamp?  False under a LIMIT. */
 extern bool rankings_look_only_behind(const List *occurrences, const Stamp *stamp);
 
-/* The same, and ordered by the very stamp, so that rows with different stamps are never peers. */
-extern bool rankings_follow_stamp(const List *occurrences, const Stamp *stamp);
-
 /* Do they all only number the rows or pick one, the latest stamp first? */
 extern bool rankings_put_latest_first(const List *occurrences, const Stamp *stamp);
 

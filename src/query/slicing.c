@@ -65,8 +65,6 @@ note_filters(const List *occurrences, const List *conditions)
 
 		SET_ALL(matches || conditions_is_vacuous(condition) ? NIL : occurrences, is_filtered,
 				bms_is_member(each->item, entries));
-		SET_ALL(conditions_is_vacuous(condition) ? NIL : occurrences, is_filtered_late,
-				each->rankings != NIL);
 	}
 }
 
@@ -432,7 +430,6 @@ note_clauses(const List *occurrences, Query *query)
 	SET_ALL(occurrences, is_aggregated, query->hasAggs);
 	foreach_ptr(const WindowClause, window, query->hasWindowFuncs ? query->windowClause : NIL)
 		note_ranking(occurrences, query, window);
-	SET_ALL(occurrences, is_filtered_late, query->hasDistinctOn);
 	if (query->hasDistinctOn)
 		note_ranking(occurrences, query, NULL);
 }
@@ -500,7 +497,6 @@ trace_set_operation(Query *query, Node *node)
 	occurrences = list_concat(occurrences, trace_set_operation(query, operation->rarg));
 	SET_ALL(occurrences, is_in_set_operation, true);
 	SET_ALL(occurrences, is_filtered, operation->op != SETOP_UNION);
-	SET_ALL(occurrences, is_filtered_late, operation->op != SETOP_UNION && each->rankings != NIL);
 	foreach(cell, occurrences)
 		foreach(known, ((Occurrence *) lfirst(cell))->determinants)
 		{

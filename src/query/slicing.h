@@ -65,9 +65,8 @@ typedef struct Occurrence
 	int set_operations;
 	List *rankings;
 	bool is_aggregated;
-	bool is_limited;	   /* by LIMIT or OFFSET */
-	bool is_filtered;	   /* by a condition that is not a join's */
-	bool is_filtered_late; /* by DISTINCT ON, or by any condition after a window */
+	bool is_limited;  /* by LIMIT or OFFSET */
+	bool is_filtered; /* by a condition that is not a join's */
 	bool is_inner_joined;
 	bool is_outer_joined; /* on the side that may be NULL */
 	bool is_in_subquery;  /* of an expression */

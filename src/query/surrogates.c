@@ -24,6 +24,14 @@ typedef struct Spelling
 	bool may_be_null;
 } Spelling;
 
+/* What a NULL in one place makes of the text */
+typedef enum NullEffect
+{
+	NULL_SPREADS, /* all of it is NULL */
+	NULL_IS_EMPTY,
+	NULL_IS_SPELLED,
+} NullEffect;
+
 static bool
 is_separator(const Node *node)
 {
@@ -66,11 +74,11 @@ take_part(Spelling *spelling, Node *node)
 	return false;
 }
 
-static void spell(Spelling *spelling, Node *node, bool catches_null);
+static void spell(Spelling *spelling, Node *node, NullEffect null);
 
 /* Returns false if the node is a value of its own. */
 static bool
-spell_arguments(Spelling *spelling, Node *node, bool catches_null)
+spell_arguments(Spelling *spelling, Node *node, NullEffect null)
 {
 	const OpExpr *operation = IsA(node, OpExpr) ? (OpExpr *) node : NULL;
 	const FuncExpr *call =
@@ -78,42 +86,38 @@ spell_arguments(Spelling *spelling, Node *node, bool catches_null)
 	const List *choices = IsA(node, CoalesceExpr) ? ((CoalesceExpr *) node)->args : NIL;
 
 	if (converted_value(node) != NULL)
-		spell(spelling, converted_value(node), catches_null);
-	else if (list_length(choices) == 2 && IsA(lsecond(choices), Const))
-		spell(spelling, linitial(choices), true);
+		spell(spelling, converted_value(node), null);
+	else if (list_length(choices) == 2 && IsA(lsecond(choices), Const) &&
+			 TypeCategory(exprType(node)) == TYPCATEGORY_STRING)
+		spell(spelling, linitial(choices),
+			  is_separator(lsecond(choices)) ? NULL_IS_SPELLED : NULL_IS_EMPTY);
 	else if (operation != NULL &&
 			 (operation->opfuncid == F_TEXTCAT || operation->opfuncid == F_TEXTANYCAT ||
 			  operation->opfuncid == F_ANYTEXTCAT))
 		foreach_ptr(Node, argument, operation->args)
-			spell(spelling, argument, false);
+			spell(spelling, argument, NULL_SPREADS);
 	else if (call != NULL && call->funcid == F_CONCAT)
 		foreach_ptr(Node, argument, call->args)
-			spell(spelling, argument, true);
-	else if (call != NULL && call->funcid == F_CONCAT_WS)
-		foreach_ptr(Node, argument, list_copy_tail(call->args, 1))
-		{
-			spell(spelling, argument, true);
-			if (argument != llast(call->args))
-				spell(spelling, linitial(call->args), true);
-		}
+			spell(spelling, argument, NULL_IS_EMPTY);
 	else
 		return false;
 	return true;
 }
 
-/* With "catches_null", a NULL here does not make the whole text NULL. */
 static void
-spell(Spelling *spelling, Node *node, bool catches_null)
+spell(Spelling *spelling, Node *node, NullEffect null)
 {
 	check_stack_depth();
 	if (IsA(node, Const))
 		spelling->ends_in_value &= !is_separator(node);
-	else if (take_part(spelling, node) || !spell_arguments(spelling, node, catches_null))
+	else if (take_part(spelling, node) || !spell_arguments(spelling, node, null))
 	{
 		spelling->values++;
-		spelling->is_ambiguous |= spelling->ends_in_value;
+		spelling->is_ambiguous |=
+			spelling->ends_in_value ||
+			(null == NULL_IS_EMPTY && TypeCategory(exprType(node)) == TYPCATEGORY_STRING);
 		spelling->ends_in_value = true;
-		spelling->may_be_null |= !catches_null;
+		spelling->may_be_null |= null == NULL_SPREADS;
 	}
 }
 
@@ -122,7 +126,7 @@ surrogates_is_made_of(Expr *expression, const List *parts, SameValue is_same)
 {
 	Spelling spelling = {list_copy(parts), is_same};
 
-	spell(&spelling, (Node *) expression, false);
+	spell(&spelling, (Node *) expression, NULL_SPREADS);
 	return spelling.missing == NIL && !spelling.is_ambiguous &&
 		   (spelling.values == 1 || !spelling.may_be_null);
 }

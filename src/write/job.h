@@ -37,8 +37,8 @@ typedef struct WritePolicy
 	bool key_is_unique;
 	int latest_by;
 	/*
-	 * Without that, a row yields to one of its key that is higher in this column, if an earlier run
-	 * has read it.  That is so up to the value with this text, or with NULL for all.
+	 * For dbt's idiom, the column that orders a key's versions.  One that an earlier run has loaded
+	 * yields to a later one.  Those are the versions up to "loaded_up_to", or all if that is NULL.
 	 */
 	int versioned_by;
 	const char *loaded_up_to;
