@@ -123,7 +123,6 @@ extern void catalog_delete_model(int32 id);
 
 typedef enum ProgressUpdate
 {
-	/* Which writes no rows, and so is no new revision to the model's followers. */
 	UPDATE_BY_COMMAND, /* It writes no rows, and so is no new revision to followers. */
 	UPDATE_BY_RUN,
 	UPDATE_BY_SUCCESS, /* at the end of a run */
