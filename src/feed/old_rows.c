@@ -15,7 +15,7 @@
 #include "feed/old_rows.h"
 #include "feed/purge.h"
 #include "feed/selects.h"
-#include "feed/touched.h"
+#include "feed/stamped.h"
 #include "feed/whole.h"
 #include "model/columns.h"
 #include "progress/mark.h"
@@ -37,7 +37,7 @@ old_rows_are_at_risk(const RunPlan *plan, const Increment *increment, Progress *
 			return false;
 	foreach_ptr(const char, name, options_matching_columns(plan->options))
 		key = lappend_int(key, columns_find(plan->rendered->columns, name));
-	return key != NIL && !touched_determines(stamp->occurrence, key) &&
+	return key != NIL && !stamped_determines(stamp->occurrence, key) &&
 		   purge_took_earliest(plan, increment, progress);
 }
 
@@ -57,13 +57,13 @@ add_restamped(GroupSet *groups, const Increment *increment)
 	if (plan->options->as_loaded || stamp->occurrence->is_aggregated ||
 		list_length(version) > INDEX_MAX_KEYS ||
 		list_member_int(plan->job.policy.key, increment->column.index) ||
-		touched_own_values(plan, increment, stamp->occurrence, version) == NIL)
+		stamped_values(plan, increment, stamp->occurrence, version) == NIL)
 		return;
 	keys = group_set_create(reading, plan->job.policy.key);
 	stored = group_set_create(reading, version);
 	present = group_set_create(reading, version);
-	touched_add_scanned(keys, increment, false);
-	touched_add_scanned(present, increment, false);
+	stamped_add_groups(keys, increment, false);
+	stamped_add_groups(present, increment, false);
 	group_set_read(keys, target, group_set_select_list(plan, version, target->columns), NULL,
 				   (RowSink){group_set_add, stored});
 	group_set_subtract(stored, present);

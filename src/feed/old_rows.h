@@ -16,8 +16,10 @@
 extern bool old_rows_are_at_risk(const RunPlan *plan, const Increment *increment,
 								 Progress *progress);
 
-/* Reads the rows that are new, or that new ones change: in these window partitions, or with NULL in
- * all. */
+/*
+ * Reads the rows that are new, or that new ones change: in these window partitions, or with NULL in
+ * all.
+ */
 extern void old_rows_leave_out(const Reading *reading, GroupSet *groups, RowSink sink);
 
 #endif

@@ -17,6 +17,7 @@
 #include "feed/proof.h"
 #include "feed/refusal.h"
 #include "feed/selects.h"
+#include "feed/stamped.h"
 #include "feed/touched.h"
 #include "progress/mark.h"
 #include "progress/sequence.h"
@@ -50,7 +51,7 @@ has_stamped_twin(const RunPlan *plan, const Increment *increment, const Occurren
 																		   : NIL)
 	{
 		bool is_twin = stamp->occurrence->relation == occurrence->relation &&
-					   touched_determines(occurrence, columns);
+					   stamped_determines(occurrence, columns);
 
 		foreach_int(column, is_twin ? columns : NIL)
 			is_twin &= equal(slicing_find(occurrence, column)->key.expression,
@@ -83,7 +84,7 @@ obstacle_of(const RunPlan *plan, const Increment *increment, const Occurrence *o
 	if (is_append && occurrence->is_aggregated)
 		return psprintf("rows of %s are aggregated, and append cannot replace a total", table);
 	if ((occurrence->rankings == NIL && !occurrence->is_limited) ||
-		(!is_append && touched_determines(occurrence, groups)) ||
+		(!is_append && stamped_determines(occurrence, groups)) ||
 		rankings_look_only_behind(increment->occurrences, stamp))
 		return NULL;
 	return psprintf("%s of %s can change the result for earlier ones, beyond one key or partition",

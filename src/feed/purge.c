@@ -52,7 +52,8 @@ count_rows(Select *select, int64 limit)
 	return count;
 }
 
-/* Does one of the tables have so many such rows?  One that cannot be asked is taken to have them.
+/*
+ * Does one of the tables have so many such rows?  One that cannot be asked is taken to have them.
  */
 static bool
 sources_have(const List *stamps, Comparison comparison, int64 count)

@@ -17,7 +17,8 @@
 extern bool purge_took_earliest(const RunPlan *plan, const Increment *increment,
 								Progress *progress);
 
-/* Have the idiom's sources been emptied since the rows with this value in its column were loaded?
+/*
+ * Have the idiom's sources been emptied since the rows with this value in its column were loaded?
  */
 extern bool purge_took_latest(const RunPlan *plan, const Idiom *idiom, const char *highest);
 

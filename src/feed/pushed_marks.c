@@ -17,6 +17,7 @@
 #include "feed/pushed_marks.h"
 #include "feed/reading.h"
 #include "feed/selects.h"
+#include "feed/stamped.h"
 #include "feed/touched.h"
 #include "feed/whole.h"
 #include "query/scan.h"
@@ -29,7 +30,7 @@ are_plain_columns(const Reading *reading, const List *columns)
 
 	foreach_ptr(const Stamp, stamp, increment->stamps)
 		foreach_ptr(Node, value,
-					touched_own_values(reading->plan, increment, stamp->occurrence, columns))
+					stamped_values(reading->plan, increment, stamp->occurrence, columns))
 			if (!IsA(value, Var) ||
 				exprType(value) !=
 					TupleDescAttr(reading->job->layout->query,
@@ -86,7 +87,7 @@ scans_of(const Reading *reading, const List *columns, bool is_unbounded)
 
 	foreach_ptr(const Stamp, stamp, increment->stamps)
 	{
-		List *values = touched_own_values(reading->plan, increment, stamp->occurrence, columns);
+		List *values = stamped_values(reading->plan, increment, stamp->occurrence, columns);
 
 		if (values != NIL)
 			scans =

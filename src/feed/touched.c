@@ -4,9 +4,7 @@
  */
 #include "postgres.h"
 
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "rewrite/rewriteManip.h"
 #include "utils/snapmgr.h"
 
 #include "base/list.h"
@@ -16,6 +14,7 @@
 #include "feed/old_rows.h"
 #include "feed/reading.h"
 #include "feed/selects.h"
+#include "feed/stamped.h"
 #include "feed/touched.h"
 #include "feed/whole.h"
 #include "model/columns.h"
@@ -25,55 +24,13 @@
 
 /* Planning */
 
-bool
-touched_determines(const Occurrence *occurrence, const List *columns)
-{
-	foreach_int(column, columns)
-		if (slicing_find(occurrence, column) == NULL)
-			return false;
-	return columns != NIL;
-}
-
-/*
- * The expression over the table that gives the column in the output row of a row of that, or NULL.
- */
-static Expr *
-own_value(const RunPlan *plan, const Increment *increment, const Occurrence *occurrence, int column)
-{
-	int output = selects_rendered_column(plan, column);
-	const Stamp *origin;
-
-	if (occurrence->is_hidden)
-		return NULL;
-	if (slicing_find(occurrence, output) != NULL)
-		return slicing_find(occurrence, output)->key.expression;
-	origin = stamps_find(stamps_of_column(increment->occurrences, increment->flat->query, output),
-						 occurrence);
-	return origin != NULL && origin->is_exact && !checkExprHasSubLink((Node *) origin->key) &&
-				   !expression_returns_set((Node *) origin->key) &&
-				   lineage_of_column(plan->select, column).volatility < VOLATILITY_LIKELY
-			   ? origin->key
-			   : NULL;
-}
-
-List *
-touched_own_values(const RunPlan *plan, const Increment *increment, const Occurrence *occurrence,
-				   const List *columns)
-{
-	List *values = NIL;
-
-	foreach_int(column, columns)
-		values = lappend(values, own_value(plan, increment, occurrence, column));
-	return list_member_ptr(values, NULL) ? NIL : values;
-}
-
 /* Can the stamped tables be asked directly which values of these columns their new rows have? */
 static bool
 can_scan(const RunPlan *plan, const Increment *increment, const List *columns)
 {
 	foreach_ptr(const Stamp, stamp, increment->stamps)
 		if (stamp->occurrence->is_hidden ||
-			!touched_determines(stamp->occurrence, selects_rendered_columns(plan, columns)))
+			!stamped_determines(stamp->occurrence, selects_rendered_columns(plan, columns)))
 			return false;
 	return increment->stamps != NIL;
 }
@@ -285,7 +242,7 @@ determined_identity(const RunPlan *plan, const Increment *increment, const List 
 
 		foreach_int(column, identity)
 		{
-			Expr *value = own_value(plan, increment, stamp->occurrence, column);
+			Expr *value = stamped_value(plan, increment, stamp->occurrence, column);
 
 			if (value == NULL)
 				continue;
@@ -317,7 +274,7 @@ plan_row_key(const RunPlan *plan, Increment *increment, Shape shape)
 	foreach_ptr(const Stamp, stamp, increment->stamps)
 		increment->scans_all_row_keys |=
 			stamp->occurrence->is_filtered &&
-			touched_own_values(plan, increment, stamp->occurrence, increment->row_key) == NIL;
+			stamped_values(plan, increment, stamp->occurrence, increment->row_key) == NIL;
 }
 
 /* Has the watermark's filter been given up, because a window is not partitioned? */
@@ -376,20 +333,6 @@ add_filtered(GroupSet *set, const Reading *reading)
 	execute_select(select, reading->horizon.snapshot, true, group_set_add, set);
 }
 
-void
-touched_add_scanned(GroupSet *set, const Increment *increment, bool is_unbounded)
-{
-	foreach_ptr(const Stamp, stamp, increment->stamps)
-	{
-		List *values =
-			touched_own_values(set->reading->plan, increment, stamp->occurrence, set->columns);
-
-		if (values != NIL)
-			group_set_add_scan(set, stamp->occurrence, values,
-							   is_unbounded ? NULL : marks_condition(increment, stamp));
-	}
-}
-
 static void
 read_unfiltered(const GroupSet *set, RowSink sink)
 {
@@ -430,7 +373,7 @@ read_groups(Reading *reading, const Increment *increment, RowSink sink)
 	if (increment->translates_groups)
 		add_translated(groups, increment);
 	if (increment->scans_groups)
-		touched_add_scanned(groups, increment, false);
+		stamped_add_groups(groups, increment, false);
 	if (increment->spares_old_rows)
 		old_rows_leave_out(reading, groups, sink);
 	else
@@ -452,7 +395,7 @@ find_unread(const Reading *reading, const Increment *increment, GroupSet *read)
 	bool is_whole_identity = equal(keys->columns, read->columns);
 
 	if (increment->scans_row_keys)
-		touched_add_scanned(keys, increment, increment->scans_all_row_keys);
+		stamped_add_groups(keys, increment, increment->scans_all_row_keys);
 	else
 		add_filtered(keys, reading);
 	if (is_whole_identity)

@@ -8,7 +8,6 @@
 #ifndef INCMODEL_FEED_TOUCHED_H
 #define INCMODEL_FEED_TOUCHED_H
 
-#include "feed/group_set.h"
 #include "feed/increment.h"
 
 /* Call it once the bounds are known, and the strategy has filled in the job. */
@@ -19,21 +18,11 @@ extern void touched_read(void *source, bool parallel, RowCallback sink, void *si
 
 extern List *touched_explain(const RunPlan *plan, const Increment *increment);
 
-/* Does a row of the table tell the values of all these output columns, of which there are some? */
-extern bool touched_determines(const Occurrence *occurrence, const List *columns);
-
 /* Must a row that leaves the query's filter be found in the target? */
 extern bool touched_needs_row_key(const RunPlan *plan, const Increment *increment);
 
 /* Is every touched group read whole?  And are stored rows that have left the query removed? */
 extern bool touched_reads_groups(const Increment *increment);
 extern bool touched_removes_rows(const RunPlan *plan, const Increment *increment);
-
-/* The expression over the table that gives each of these columns; NIL unless all have one. */
-extern List *touched_own_values(const RunPlan *plan, const Increment *increment,
-								const Occurrence *occurrence, const List *columns);
-
-/* Adds the groups of the stamped tables' rows from the bound on, or of all their rows. */
-extern void touched_add_scanned(GroupSet *set, const Increment *increment, bool is_unbounded);
 
 #endif
