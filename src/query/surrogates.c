@@ -10,6 +10,7 @@
 #include "parser/parse_coerce.h"
 #include "utils/fmgroids.h"
 
+#include "base/compat.h"
 #include "base/list.h"
 #include "query/surrogates.h"
 
