@@ -62,5 +62,16 @@ SET client_min_messages = warning;
 CALL incmodel_build('+reader');
 SELECT * FROM seed, reader;
 
+-- An edit of its rows is no change of the query of an incremental model that reads it.
+CREATE TABLE orders AS SELECT 1 AS id, 'a' AS code;
+SELECT incmodel_register_seed('codes', E'code,name\na,Ash');
+SELECT incmodel_register('named', $$SELECT id, name FROM orders JOIN {{ ref('codes') }} USING (code)
+    {% if is_incremental() %} WHERE id > (SELECT max(id) FROM {{ this }}) {% endif %}$$, 'id');
+CALL incmodel_build('+named');
+SELECT incmodel_register_seed('codes', E'code,name\na,Ash\nb,Beech');
+INSERT INTO orders VALUES (2, 'b');
+CALL incmodel_build('+named');
+SELECT * FROM named ORDER BY id;
+
 \set ECHO none
 \i sql/include/teardown.psql

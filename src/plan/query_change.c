@@ -191,6 +191,9 @@ describe(const RunPlan *plan)
 	const Select *select = plan->rendered;
 	bool has_vars = plan->request->vars != NULL;
 
+	/* A seed's rows are data to its readers, as a source's are. */
+	if (plan->options->is_seed)
+		return (Description){NIL};
 	if (has_vars || renderer->uses_invocation || renderer->uses_full_refresh ||
 		renderer->request.batch != NULL || !text_equal(watermark, feed->printed_watermark) ||
 		(feed->is_incremental_branch && renderer->use.is_incremental))
