@@ -73,5 +73,22 @@ SELECT model, state_bytes > 0 AS has_state, cost(model) FROM incmodel.models WHE
 SELECT track('zones', 'SELECT zone, array_agg(id ORDER BY id) FROM regions GROUP BY 1'), run('zones');
 SELECT count(*) FROM incmodel_explain('zones') line WHERE line LIKE 'Missing index%';
 
+-- A column that prints the run's id or time rewrites no row, unless that goes into another value or a filter.
+CREATE TABLE audited (id int PRIMARY KEY, k int, v int);
+INSERT INTO audited SELECT g, g % 50, g FROM generate_series(1, 500) g;
+CREATE TABLE audits (name, query) AS VALUES
+    ('audit_rows', $$WITH final AS (SELECT *, '{{ invocation_id }}' AS run FROM audited) SELECT * FROM final$$),
+    ('audit_totals', $$SELECT k, sum(v), '{{ run_started_at }}'::timestamptz AS run FROM audited GROUP BY k$$),
+    ('audit_top', $$SELECT *, '{{ invocation_id }}' AS run FROM (SELECT k, sum(v) AS v FROM audited GROUP BY k) t ORDER BY v DESC LIMIT 9$$),
+    ('audit_all', $$SELECT count(*), '{{ invocation_id }}' AS run FROM audited$$),
+    ('audit_mixed', $$SELECT id, id || '{{ invocation_id }}' AS run FROM audited$$),
+    ('audit_filter', $$SELECT id, '{{ invocation_id }}' AS run FROM audited WHERE '{{ invocation_id }}' <> id::text$$);
+SELECT count(incmodel_register(name, query, config => '{"track_changes": true}')) FROM audits;
+SELECT count(*) FROM audits, incmodel_run(name);
+SELECT name, rows_inserted FROM audits, incmodel_run(name);
+DELETE FROM audited WHERE id = 499;
+SELECT name, rows_inserted, rows_deleted FROM audits, incmodel_run(name);
+SELECT sum(missing_rows + extra_rows) FROM audits, incmodel_verify(name);
+
 \set ECHO none
 \i sql/include/teardown.psql

@@ -6,7 +6,9 @@
 
 #include "access/htup_details.h"
 #include "access/xlog.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "parser/parse_coerce.h"
 #include "utils/jsonb.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
@@ -22,6 +24,7 @@
 #include "query/definitions.h"
 #include "query/flatten.h"
 #include "query/lineage.h"
+#include "query/logic.h"
 #include "query/stability.h"
 #include "query/text_search.h"
 #include "stage/cutting.h"
@@ -75,14 +78,15 @@ tracking_describe_columns(Oid table)
 
 /* The log holds values as this very database stores them, so that is part of it. */
 static char *
-describe_meaning(const RunPlan *plan, const StagePlan *stages, const Stability *stability)
+describe_meaning(const RunPlan *plan, const Select *select, const StagePlan *stages,
+				 const Stability *stability)
 {
 	Jsonb *settings = plan->model->settings;
 	StringInfoData text;
 
 	initStringInfo(&text);
 	appendStringInfo(&text, UINT64_FORMAT " %u ", GetSystemIdentifier(), MyDatabaseId);
-	appendStringInfoString(&text, pg_get_querydef(copyObject(plan->select->query), false));
+	appendStringInfoString(&text, pg_get_querydef(copyObject(select->query), false));
 	JsonbToCString(&text, &settings->root, (int) VARSIZE(settings));
 	if (plan->options->is_snapshot)
 		JsonbToCString(&text, &plan->model->config->root, (int) VARSIZE(plan->model->config));
@@ -183,6 +187,36 @@ guard_against_clock(const RunPlan *plan, Feed *feed, Query *query)
 	clock_guard_add(whole->query);
 }
 
+/*
+ * A column that only prints the run's id or time says when a row was loaded, as now() does.  Adds
+ * those to "stamps", and returns a form of the query that is the same in every run if nothing else
+ * varies.
+ */
+static const Select *
+take_printed_columns(const RunPlan *plan, Query *query, List **stamps)
+{
+	const Select *timeless = plan->request->vars == NULL ? plan->feed->timeless : NULL;
+
+	if (timeless == NULL || logic_of_rows(timeless->query, timeless->text) !=
+								logic_of_rows(plan->rendered->query, plan->rendered->text))
+		return plan->select;
+	foreach_ptr(const char, name, plan->feed->printed_columns)
+	{
+		int column = columns_find_exact(plan->select->columns, name);
+		Oid type =
+			column >= 0 ? TupleDescAttr(plan->select->columns, column)->atttypid : InvalidOid;
+
+		/* A date or a year says what time the rows are true of, and must be the same in all. */
+		if (column < 0 ||
+			!(type == TIMESTAMPOID || type == TIMESTAMPTZOID || type == UUIDOID ||
+			  TypeCategory(type) == TYPCATEGORY_STRING) ||
+			!stability_disguise_constant(query, column))
+			return plan->select;
+		*stamps = list_append_unique_int(*stamps, column);
+	}
+	return timeless;
+}
+
 Tracking *
 tracking_plan(const RunPlan *plan, Feed *feed, WriteJob *job)
 {
@@ -190,6 +224,7 @@ tracking_plan(const RunPlan *plan, Feed *feed, WriteJob *job)
 	Query *query = copyObject(plan->select->query);
 	List *stored = consumers_stored(plan->model);
 	List *stamps = NIL;
+	const Select *lasting;
 	Stability stability;
 	StagePlan *stages;
 
@@ -200,6 +235,7 @@ tracking_plan(const RunPlan *plan, Feed *feed, WriteJob *job)
 	}
 	foreach_ptr(const char, name, plan->options->volatile_columns)
 		stamps = lappend_int(stamps, columns_find(plan->select->columns, name));
+	lasting = take_printed_columns(plan, query, &stamps);
 	stability = stability_of_query(query, stamps);
 	stages = cutting_begin(query, plan->select->columns);
 	tracking->why_always_whole = find_untrackable(plan, stages->sources);
@@ -213,7 +249,7 @@ tracking_plan(const RunPlan *plan, Feed *feed, WriteJob *job)
 	keep_to_logged_columns(plan, stages, stored);
 	cutting_finish(stages, unusable_columns(job), stamps != NIL);
 	tracking->stages = stages;
-	tracking->meaning = describe_meaning(plan, stages, &stability);
+	tracking->meaning = describe_meaning(plan, lasting, stages, &stability);
 	want_indexes(job, stages);
 	foreach_ptr(const StageSource, source, stages->sources)
 		feed->consumers = lappend(feed->consumers, consumers_want(plan, stored, source->relation,

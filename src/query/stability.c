@@ -11,9 +11,11 @@
 #include "catalog/pg_cast.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -22,6 +24,7 @@
 #include "base/compat.h"
 #include "base/list.h"
 #include "query/clock.h"
+#include "query/conditions.h"
 #include "query/definitions.h"
 #include "query/stability.h"
 #include "query/text_search.h"
@@ -295,6 +298,30 @@ find_stamp(Query *query, TargetEntry *entry, bool is_listed)
 							get_tle_by_resno(source->targetList, ((Var *) entry->expr)->varattno),
 							is_listed)
 			   : NULL;
+}
+
+bool
+stability_disguise_constant(Query *query, int column)
+{
+	TargetEntry *entry =
+		find_stamp(query, get_tle_by_resno(query->targetList, (AttrNumber) (column + 1)), true);
+	Node *value = entry != NULL ? (Node *) entry->expr : NULL;
+	CaseExpr *choice = makeNode(CaseExpr);
+	CaseWhen *never = makeNode(CaseWhen);
+
+	if (value == NULL || contain_var_clause(value) || checkExprHasSubLink(value) ||
+		contain_aggs_of_level(value, 0) || contain_windowfuncs(value) ||
+		expression_returns_set(value))
+		return false;
+	never->expr = conditions_is_null((Expr *) makeFuncExpr(F_NOW, TIMESTAMPTZOID, NIL, InvalidOid,
+														   InvalidOid, COERCE_EXPLICIT_CALL));
+	never->result = copyObject(entry->expr);
+	choice->casetype = exprType(value);
+	choice->casecollid = exprCollation(value);
+	choice->args = list_make1(never);
+	choice->defresult = entry->expr;
+	entry->expr = (Expr *) choice;
+	return true;
 }
 
 Stability
