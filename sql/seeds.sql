@@ -73,5 +73,13 @@ INSERT INTO orders VALUES (2, 'b');
 CALL incmodel_build('+named');
 SELECT * FROM named ORDER BY id;
 
+-- Once a query has taken the seed's place, each change of that query counts.
+SELECT incmodel_register('codes', $$SELECT 'a' AS code, 'Ash' AS name$$, config => '{"materialized": "table"}');
+CALL incmodel_build('codes');
+SELECT incmodel_keep_rows('named');
+SELECT incmodel_register('codes', $$SELECT 'a' AS code, 'Alder' AS name$$, config => '{"materialized": "table"}');
+CALL incmodel_build('codes');
+SELECT incmodel_run('named');
+
 \set ECHO none
 \i sql/include/teardown.psql

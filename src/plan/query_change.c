@@ -181,6 +181,19 @@ describe_select(const RunPlan *plan, const Select *select, const Renderer *rende
 	return description;
 }
 
+/* A seed's rows are data to its readers, as a source's are, so only its names count. */
+static Description
+describe_seed(const RunPlan *plan)
+{
+	TupleDesc columns = plan->rendered->columns;
+	Logic logic = {logic_hash_text(plan->model->name), palloc(sizeof(uint64) * columns->natts)};
+
+	for (int i = 0; i < columns->natts; i++)
+		logic.columns[i] = logic_hash_text(
+			psprintf("%s.%s", plan->model->name, NameStr(TupleDescAttr(columns, i)->attname)));
+	return (Description){.entries = make_entries(columns, logic, logic)};
+}
+
 /* It has no entries if the first-build branch no longer works. */
 static Description
 describe(const RunPlan *plan)
@@ -191,9 +204,8 @@ describe(const RunPlan *plan)
 	const Select *select = plan->rendered;
 	bool has_vars = plan->request->vars != NULL;
 
-	/* A seed's rows are data to its readers, as a source's are. */
 	if (plan->options->is_seed)
-		return (Description){NIL};
+		return describe_seed(plan);
 	if (has_vars || renderer->uses_invocation || renderer->uses_full_refresh ||
 		renderer->request.batch != NULL || !text_equal(watermark, feed->printed_watermark) ||
 		(feed->is_incremental_branch && renderer->use.is_incremental))
