@@ -79,6 +79,7 @@ INSERT INTO audited SELECT g, g % 50, g FROM generate_series(1, 500) g;
 CREATE TABLE audits (name, query) AS VALUES
     ('audit_rows', $$WITH final AS (SELECT *, '{{ invocation_id }}' AS run FROM audited) SELECT * FROM final$$),
     ('audit_totals', $$SELECT k, sum(v), '{{ run_started_at }}'::timestamptz AS run FROM audited GROUP BY k$$),
+    ('audit_text', $$SELECT id, '{{ run_started_at }}' AS at, '{{ invocation_id }}'::uuid AS run FROM audited$$),
     ('audit_top', $$SELECT *, '{{ invocation_id }}' AS run FROM (SELECT k, sum(v) AS v FROM audited GROUP BY k) t ORDER BY v DESC LIMIT 9$$),
     ('audit_all', $$SELECT count(*), '{{ invocation_id }}' AS run FROM audited$$),
     ('audit_mixed', $$SELECT id, id || '{{ invocation_id }}' AS run FROM audited$$),
@@ -89,6 +90,19 @@ SELECT name, rows_inserted FROM audits, incmodel_run(name);
 DELETE FROM audited WHERE id = 499;
 SELECT name, rows_inserted, rows_deleted FROM audits, incmodel_run(name);
 SELECT sum(missing_rows + extra_rows) FROM audits, incmodel_verify(name);
+
+-- A value that is derived from the run's time is the same in all rows.
+CREATE FUNCTION period(timestamptz) RETURNS text STABLE RETURN (SELECT max(v)::text FROM audited);
+CREATE TABLE derived (name, query) AS VALUES
+    ('as_of_text', $$SELECT id, '{{ run_started_at.strftime("%S %f") }}' AS as_of FROM audited$$),
+    ('as_of_time', $$SELECT id, '{{ run_started_at }}'::timestamp + interval '30 days' AS as_of FROM audited$$),
+    ('as_of_period', $$SELECT id, period('{{ run_started_at }}') AS as_of FROM audited$$);
+SELECT count(incmodel_register(name, query, config => '{"track_changes": true}')) FROM derived;
+SELECT count(*) FROM derived, incmodel_run(name);
+INSERT INTO audited VALUES (501, 1, 501);
+SELECT count(*) FROM derived, incmodel_run(name);
+SELECT (SELECT count(DISTINCT as_of) FROM as_of_text) AS texts, (SELECT count(DISTINCT as_of) FROM as_of_time) AS times,
+       (SELECT array_agg(DISTINCT as_of) FROM as_of_period) AS periods;
 
 \set ECHO none
 \i sql/include/teardown.psql

@@ -7,10 +7,17 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
 #include "base/attempt.h"
+#include "base/text.h"
 #include "feed/run_values.h"
 #include "model/columns.h"
 #include "query/logic.h"
+#include "render/datetimes.h"
 
 typedef struct Rendering
 {
@@ -100,4 +107,23 @@ run_values_find(const RunPlan *plan, Feed *feed)
 		without = with_vars;
 	if (without != NULL && without != plan->rendered)
 		feed->printed_columns = differing_columns(plan, without);
+}
+
+bool
+run_values_is_stamp(const RunPlan *plan, Expr *expression)
+{
+	const Const *value = (Const *) eval_const_expressions(NULL, (Node *) expression);
+	Invocation invocation = plan->renderer->request.invocation;
+	const char *text;
+	Oid output;
+	bool is_varlena;
+
+	if (!IsA(value, Const) || value->constisnull)
+		return false;
+	if (value->consttype == TIMESTAMPTZOID || value->consttype == TIMESTAMPOID)
+		return DatumGetTimestampTz(value->constvalue) == invocation.started_at;
+	getTypeOutputInfo(value->consttype, &output, &is_varlena);
+	text = OidOutputFunctionCall(output, value->constvalue);
+	return text_equal(text, invocation_id(invocation)) ||
+		   text_equal(text, template_value_text(datetimes_in_utc(invocation.started_at)));
 }

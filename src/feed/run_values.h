@@ -21,4 +21,10 @@ extern void run_values_find(const RunPlan *plan, Feed *feed);
 extern const Select *run_values_leave_out(const RunPlan *plan, Renderer *apart, bool is_incremental,
 										  const char *watermark);
 
+/*
+ * Is the expression exactly the run's id or start time?  Anything derived from them, such as a
+ * date, may say what time the rows are true of, and must then be the same in all rows.
+ */
+extern bool run_values_is_stamp(const RunPlan *plan, Expr *expression);
+
 #endif

@@ -6,9 +6,7 @@
 
 #include "access/htup_details.h"
 #include "access/xlog.h"
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "parser/parse_coerce.h"
 #include "utils/jsonb.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
@@ -18,6 +16,7 @@
 #include "base/text.h"
 #include "capture/install.h"
 #include "feed/consumers.h"
+#include "feed/run_values.h"
 #include "feed/tracking.h"
 #include "model/columns.h"
 #include "query/clock_guard.h"
@@ -195,7 +194,7 @@ guard_against_clock(const RunPlan *plan, Feed *feed, Query *query)
 static const Select *
 take_printed_columns(const RunPlan *plan, Query *query, List **stamps)
 {
-	const Select *timeless = plan->request->vars == NULL ? plan->feed->timeless : NULL;
+	const Select *timeless = plan->feed->timeless;
 
 	if (timeless == NULL || logic_of_rows(timeless->query, timeless->text) !=
 								logic_of_rows(plan->rendered->query, plan->rendered->text))
@@ -203,15 +202,11 @@ take_printed_columns(const RunPlan *plan, Query *query, List **stamps)
 	foreach_ptr(const char, name, plan->feed->printed_columns)
 	{
 		int column = columns_find_exact(plan->select->columns, name);
-		Oid type =
-			column >= 0 ? TupleDescAttr(plan->select->columns, column)->atttypid : InvalidOid;
+		TargetEntry *entry = column >= 0 ? stability_find_output(query, column) : NULL;
 
-		/* A date or a year says what time the rows are true of, and must be the same in all. */
-		if (column < 0 ||
-			!(type == TIMESTAMPOID || type == TIMESTAMPTZOID || type == UUIDOID ||
-			  TypeCategory(type) == TYPCATEGORY_STRING) ||
-			!stability_disguise_constant(query, column))
+		if (entry == NULL || !run_values_is_stamp(plan, entry->expr))
 			return plan->select;
+		stability_disguise(entry);
 		*stamps = list_append_unique_int(*stamps, column);
 	}
 	return timeless;

@@ -15,7 +15,6 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
-#include "rewrite/rewriteManip.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -300,19 +299,18 @@ find_stamp(Query *query, TargetEntry *entry, bool is_listed)
 			   : NULL;
 }
 
-bool
-stability_disguise_constant(Query *query, int column)
+TargetEntry *
+stability_find_output(Query *query, int column)
 {
-	TargetEntry *entry =
-		find_stamp(query, get_tle_by_resno(query->targetList, (AttrNumber) (column + 1)), true);
-	Node *value = entry != NULL ? (Node *) entry->expr : NULL;
+	return find_stamp(query, get_tle_by_resno(query->targetList, (AttrNumber) (column + 1)), true);
+}
+
+void
+stability_disguise(TargetEntry *entry)
+{
+	const Node *value = (Node *) entry->expr;
 	CaseExpr *choice = makeNode(CaseExpr);
 	CaseWhen *never = makeNode(CaseWhen);
-
-	if (value == NULL || contain_var_clause(value) || checkExprHasSubLink(value) ||
-		contain_aggs_of_level(value, 0) || contain_windowfuncs(value) ||
-		expression_returns_set(value))
-		return false;
 	never->expr = conditions_is_null((Expr *) makeFuncExpr(F_NOW, TIMESTAMPTZOID, NIL, InvalidOid,
 														   InvalidOid, COERCE_EXPLICIT_CALL));
 	never->result = copyObject(entry->expr);
@@ -321,7 +319,6 @@ stability_disguise_constant(Query *query, int column)
 	choice->args = list_make1(never);
 	choice->defresult = entry->expr;
 	entry->expr = (Expr *) choice;
-	return true;
 }
 
 Stability

@@ -25,10 +25,10 @@ extern Stability stability_of_query(Query *query, const List *stamps);
 
 extern bool stability_of_expression(Node *expression);
 
-/*
- * Makes an output column that is one constant look as now() does, which is to say unfit to find
- * rows by.  Returns false if it is anything else, or is grouped or sorted by.
- */
-extern bool stability_disguise_constant(Query *query, int column);
+/* Where an output column is computed, or NULL if the query groups or sorts by it. */
+extern TargetEntry *stability_find_output(Query *query, int column);
+
+/* Makes its value look as now() does, which is to say unfit to find rows by. */
+extern void stability_disguise(TargetEntry *entry);
 
 #endif
