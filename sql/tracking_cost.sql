@@ -96,13 +96,14 @@ CREATE FUNCTION period(timestamptz) RETURNS text STABLE RETURN (SELECT max(v)::t
 CREATE TABLE derived (name, query) AS VALUES
     ('as_of_text', $$SELECT id, '{{ run_started_at.strftime("%S %f") }}' AS as_of FROM audited$$),
     ('as_of_time', $$SELECT id, '{{ run_started_at }}'::timestamp + interval '30 days' AS as_of FROM audited$$),
+    ('as_of_named', $$SELECT id, '{{ run_started_at.strftime("%S %f") }}' AS {{ 'as_of' if run_started_at.year > 2000 else 'old' }} FROM audited$$),
     ('as_of_period', $$SELECT id, period('{{ run_started_at }}') AS as_of FROM audited$$);
 SELECT count(incmodel_register(name, query, config => '{"track_changes": true}')) FROM derived;
 SELECT count(*) FROM derived, incmodel_run(name);
 INSERT INTO audited VALUES (501, 1, 501);
 SELECT count(*) FROM derived, incmodel_run(name);
 SELECT (SELECT count(DISTINCT as_of) FROM as_of_text) AS texts, (SELECT count(DISTINCT as_of) FROM as_of_time) AS times,
-       (SELECT array_agg(DISTINCT as_of) FROM as_of_period) AS periods;
+       (SELECT count(DISTINCT as_of) FROM as_of_named) AS named, (SELECT array_agg(DISTINCT as_of) FROM as_of_period) AS periods;
 
 \set ECHO none
 \i sql/include/teardown.psql

@@ -196,8 +196,9 @@ take_printed_columns(const RunPlan *plan, Query *query, List **stamps)
 {
 	const Select *timeless = plan->feed->timeless;
 
-	if (timeless == NULL || logic_of_rows(timeless->query, timeless->text) !=
-								logic_of_rows(plan->rendered->query, plan->rendered->text))
+	if (timeless == NULL || !equalTupleDescs(timeless->columns, plan->rendered->columns) ||
+		logic_of_rows(timeless->query, timeless->text) !=
+			logic_of_rows(plan->rendered->query, plan->rendered->text))
 		return plan->select;
 	foreach_ptr(const char, name, plan->feed->printed_columns)
 	{
