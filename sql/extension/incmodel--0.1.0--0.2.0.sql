@@ -240,7 +240,7 @@ ALTER TABLE incmodel.progress
     ADD mark_sources regclass[],    -- the tables that the watermark comes from
     ADD source_marks text[],    -- under a UNION, a mark, a pending mark and its time for each of them
     ADD mark_witness text[],    -- the names and values of the key of a row that is not below the mark
-        ADD lowest_stamp text,      -- the lowest value of the mark's column, once a run has needed it
+    ADD lowest_stamp text,      -- the lowest value of the mark's column, once a run has needed it
     ADD revision bigint NOT NULL DEFAULT 0, -- counts the updates of this row by runs
     ADD followers bigint[];     -- each one's id, and the revision from which it is told of every write
 

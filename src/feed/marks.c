@@ -289,8 +289,7 @@ static Expr *
 from_bound_on(const Increment *increment, Expr *key, Datum bound)
 {
 	Oid type = increment->column.type;
-	Const *value =
-		makeConst(type, -1, InvalidOid, get_typlen(type), bound, false, get_typbyval(type));
+	Const *value = mark_constant(type, (NullableDatum){bound});
 	Expr *condition = make_orclause(
 		list_make2(conditions_compare(copyObject((Node *) key),
 									  increment->skips_ties ? ">" : ">=", (Node *) value),

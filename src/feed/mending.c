@@ -39,13 +39,20 @@ in_target_types(const RunPlan *plan, const List *columns, TupleDesc from)
 	return text_join(values, ", ");
 }
 
+static const char *
+row_as_text(const RunPlan *plan, TupleDesc from)
+{
+	return psprintf("ROW(%s)::pg_catalog.text COLLATE pg_catalog.\"C\"",
+					in_target_types(plan, compared_columns(plan), from));
+}
+
 /* A select list of a row's group, and then of the row as text. */
 static const char *
 group_and_image(const RunPlan *plan, TupleDesc from)
 {
-	return psprintf("%s, ROW(%s)::pg_catalog.text COLLATE pg_catalog.\"C\" AS incmodel_image",
+	return psprintf("%s, %s AS incmodel_image",
 					group_set_select_list(plan, groups_columns(plan), from),
-					in_target_types(plan, compared_columns(plan), from));
+					row_as_text(plan, from));
 }
 
 /* SQL for the stored rows that no filtered row equals. */
@@ -75,8 +82,7 @@ mended_rows(const RunPlan *plan, TupleDesc columns, Mending mending)
 	const char *names = sql_columns(SOURCE_ALIAS, columns, sql_first_columns(columns->natts));
 	const char *group = mending.columns != NIL ? in_target_types(plan, mending.columns, columns)
 											   : "true::pg_catalog.bool";
-	const char *image = psprintf("ROW(%s)::pg_catalog.text COLLATE pg_catalog.\"C\"",
-								 in_target_types(plan, compared_columns(plan), columns));
+	const char *image = row_as_text(plan, columns);
 	const char *decides = "true";
 
 	if (policy->scope == SCOPE_WINDOWS)

@@ -8,9 +8,6 @@
  */
 #include "postgres.h"
 
-#include "nodes/makefuncs.h"
-#include "utils/lsyscache.h"
-
 #include "base/list.h"
 #include "feed/old_rows.h"
 #include "feed/purge.h"
@@ -82,7 +79,7 @@ first_new_stamp(const Reading *reading, const Increment *increment)
 	const char *bound = mark_literal(type, increment->bound);
 	Select *select;
 	Spool *result;
-	bool isnull;
+	NullableDatum first;
 
 	select = plan->feed->has_own_filter || plan->renderer->use.watermark
 				 ? whole_filtered(plan, psprintf("least(pg_catalog.min(%s), %s)",
@@ -93,9 +90,8 @@ first_new_stamp(const Reading *reading, const Increment *increment)
 	result = spool_begin(select->columns);
 	execute_select(select, reading->horizon.snapshot, true, spool_keep_row, result);
 	spool_rewind(result);
-	return (Node *) makeConst(type, -1, InvalidOid, get_typlen(type),
-							  slot_getattr(spool_next(result), 1, &isnull), false,
-							  get_typbyval(type));
+	first.value = slot_getattr(spool_next(result), 1, &first.isnull);
+	return (Node *) mark_constant(type, first);
 }
 
 static const Select *

@@ -85,18 +85,12 @@ target_has(const RunPlan *plan, Comparison comparison)
 							  sql_relation_name(plan->model->target), as_sql(comparison))) > 0;
 }
 
-static Form_pg_attribute
-column_named(const Select *select, const char *name)
-{
-	return TupleDescAttr(select->columns, columns_find_exact(select->columns, name));
-}
-
 bool
 purge_took_earliest(const RunPlan *plan, const Increment *increment, Progress *progress)
 {
 	Oid type = increment->column.type;
 	NullableDatum lowest = mark_from_stored(type, progress->lowest_stamp);
-	Comparison is_earliest = {column_named(increment->flat, increment->column.name),
+	Comparison is_earliest = {columns_get(increment->flat->columns, increment->column.name),
 							  "<=", lowest.isnull ? NULL : sql_value_text(type, lowest.value)};
 
 	if (is_earliest.value != NULL && sources_have(increment->stamps, is_earliest, 1))
@@ -121,7 +115,7 @@ purge_took_earliest(const RunPlan *plan, const Increment *increment, Progress *p
 bool
 purge_took_latest(const RunPlan *plan, const Idiom *idiom, const char *highest)
 {
-	Comparison is_earlier = {column_named(idiom->lifted, idiom->column), "<", highest};
+	Comparison is_earlier = {columns_get(idiom->lifted->columns, idiom->column), "<", highest};
 	Comparison is_tie = {is_earlier.column, "=", highest};
 	int64 half;
 

@@ -9,7 +9,6 @@
 
 #include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
-#include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
 #include "base/attempt.h"
@@ -115,15 +114,12 @@ run_values_is_stamp(const RunPlan *plan, Expr *expression)
 	const Const *value = (Const *) eval_const_expressions(NULL, (Node *) expression);
 	Invocation invocation = plan->renderer->request.invocation;
 	const char *text;
-	Oid output;
-	bool is_varlena;
 
 	if (!IsA(value, Const) || value->constisnull)
 		return false;
 	if (value->consttype == TIMESTAMPTZOID || value->consttype == TIMESTAMPOID)
 		return DatumGetTimestampTz(value->constvalue) == invocation.started_at;
-	getTypeOutputInfo(value->consttype, &output, &is_varlena);
-	text = OidOutputFunctionCall(output, value->constvalue);
+	text = sql_value_text(value->consttype, value->constvalue);
 	return text_equal(text, invocation_id(invocation)) ||
 		   text_equal(text, template_value_text(datetimes_in_utc(invocation.started_at)));
 }

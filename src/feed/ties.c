@@ -20,9 +20,7 @@
 static Form_pg_attribute
 column_of(const Idiom *idiom)
 {
-	TupleDesc columns = idiom->lifted->columns;
-
-	return TupleDescAttr(columns, columns_find_exact(columns, idiom->column));
+	return columns_get(idiom->lifted->columns, idiom->column);
 }
 
 /*

@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -154,9 +153,7 @@ find_idiom(const RunPlan *plan, const Select *select, Oid target)
 		(watermark != NULL && columns_find(select->columns, watermark) !=
 								  columns_find_exact(select->columns, idiom->column)))
 		return NULL;
-	type = getBaseType(
-		TupleDescAttr(select->columns, columns_find_exact(select->columns, idiom->column))
-			->atttypid);
+	type = getBaseType(columns_get(select->columns, idiom->column)->atttypid);
 	stored = getBaseType(get_atttype(target, get_attnum(target, idiom->column)));
 	return (mark_is_time(type) && mark_is_time(stored)) ||
 				   (mark_is_number(type) && mark_is_number(stored))
@@ -232,7 +229,6 @@ with_bound(const RunPlan *plan, Increment *increment, Select *select, Progress *
 {
 	const Idiom *idiom = increment->idiom;
 	Oid target = plan->model->target;
-	Oid type = increment->column.type;
 	NullableDatum skipped =
 		idiom != NULL ? ties_to_skip(plan, increment, idiom, progress) : NO_MARK;
 
@@ -248,9 +244,7 @@ with_bound(const RunPlan *plan, Increment *increment, Select *select, Progress *
 	if (idiom == NULL)
 		return select;
 	select = increment->skips_ties ? select_copy(select) : idiom_with_ties(idiom, select);
-	own_max_assume(select, target,
-				   makeConst(type, -1, InvalidOid, get_typlen(type), increment->bound.value,
-							 increment->bound.isnull, get_typbyval(type)));
+	own_max_assume(select, target, mark_constant(increment->column.type, increment->bound));
 	return select;
 }
 

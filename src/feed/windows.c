@@ -171,7 +171,7 @@ plan_reading(const RunPlan *plan, Feed *feed, Progress *progress)
 	own->column = columns_resolve(plan->select->columns, options->event_time, "event_time");
 	column = TupleDescAttr(plan->select->columns, own->column);
 	(void) calendar_of_column(column, options->batch_size, "event_time");
-	column = TupleDescAttr(plan->table, columns_find_exact(plan->table, NameStr(column->attname)));
+	column = columns_get(plan->table, NameStr(column->attname));
 	own->due = window_set_create(calendar_of_column(column, options->batch_size, "event_time"));
 	own->reopened = window_set_create(own->due->calendar);
 	own->reads_at_once = plan->request->only_reads && !options->as_loaded;

@@ -125,6 +125,12 @@ columns_find(TupleDesc columns, const char *name)
 	return found;
 }
 
+Form_pg_attribute
+columns_get(TupleDesc columns, const char *name)
+{
+	return TupleDescAttr(columns, columns_find_exact(columns, name));
+}
+
 int
 columns_resolve(TupleDesc columns, const char *name, const char *option)
 {

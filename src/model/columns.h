@@ -19,6 +19,9 @@ extern int columns_find_exact(TupleDesc columns, const char *name);
 /* The same, or else the one column called so ignoring case. */
 extern int columns_find(TupleDesc columns, const char *name);
 
+/* The column called exactly "name", which the caller knows to be there. */
+extern Form_pg_attribute columns_get(TupleDesc columns, const char *name);
+
 /* These raise if the query has no such column. */
 extern int columns_resolve(TupleDesc columns, const char *name, const char *option);
 extern List *columns_resolve_list(TupleDesc columns, const List *names, const char *option);

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/lsyscache.h"
@@ -167,6 +168,13 @@ mark_subtract(Oid type, Datum value, const char *distance)
 		value = DirectFunctionCall1(date_timestamp, value);
 	return mark_of(from_local_time(
 		type, DatumGetTimestamp(DirectFunctionCall2(timestamp_mi_interval, value, interval))));
+}
+
+Const *
+mark_constant(Oid type, NullableDatum value)
+{
+	return makeConst(type, -1, InvalidOid, get_typlen(type), value.value, value.isnull,
+					 get_typbyval(type));
 }
 
 char *

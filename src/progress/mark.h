@@ -7,6 +7,7 @@
 #ifndef INCMODEL_PROGRESS_MARK_H
 #define INCMODEL_PROGRESS_MARK_H
 
+#include "nodes/primnodes.h"
 #include "utils/timestamp.h"
 
 #define NO_MARK ((NullableDatum){.isnull = true})
@@ -38,6 +39,9 @@ extern NullableDatum mark_from_number(Oid type, const char *text);
 extern int mark_compare(Oid type, NullableDatum left, NullableDatum right);
 
 extern NullableDatum mark_subtract(Oid type, Datum value, const char *distance);
+
+/* A constant for a query's tree.  For NO_MARK it is NULL. */
+extern Const *mark_constant(Oid type, NullableDatum value);
 
 /* A typed SQL literal.  For NO_MARK, one that no value is below. */
 extern char *mark_literal(Oid type, NullableDatum value);

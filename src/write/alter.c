@@ -39,7 +39,7 @@ check_stored_values(void *state)
 			*change = *(ColumnChange *) lfirst(cell);
 			if (!changes_retypes(change) || types_fit(change->stored, change->wanted))
 				continue;
-			change->stored = TupleDescAttr(columns, columns_find_exact(columns, change->name));
+			change->stored = columns_get(columns, change->name);
 			risky = lappend(risky, change);
 		}
 		if (risky != NIL)
