@@ -44,6 +44,19 @@ SELECT model, inserted, updated FROM run('margin', 'by_load');
 SELECT array_agg(total ORDER BY day), (SELECT array_agg(total ORDER BY day) FROM by_load WHERE store = 2) FROM margin WHERE store = 2;
 SELECT line FROM explained('by_load') line WHERE line ~ 'purged';
 
+-- A day's total does not show whether a row of it is new or updated.  Once the source is purged, the user must say.
+CREATE TABLE orders AS SELECT date '2024-01-01' + g AS day, date '2024-01-01' + g AS updated, 1 AS store, 10 AS v FROM generate_series(0, 4) g;
+SELECT count(incmodel_register(name, 'SELECT store, day, max(updated) AS updated, sum(sum(v)) OVER (PARTITION BY store ORDER BY day ROWS 2 PRECEDING) AS total FROM orders'
+                                     || idiom('updated') || 'GROUP BY 1, 2', 'store, day', config => config::jsonb))
+FROM (VALUES ('updatable', '{}'), ('insert_only', '{"as_loaded": true}')) m (name, config);
+SELECT count(*) FROM run('updatable', 'insert_only');
+DELETE FROM orders WHERE day < '2024-01-03';
+INSERT INTO orders VALUES ('2024-01-06', '2024-01-06', 1, 1);
+SELECT inserted FROM run('insert_only');
+SELECT array_agg(total ORDER BY day) FROM insert_only;
+UPDATE orders SET v = 0, updated = '2024-01-07' WHERE day = '2024-01-05';
+SELECT incmodel_run('updatable');
+
 -- While the source is complete, inserts and updates still reach every old row that they change.
 CREATE TABLE events (id serial PRIMARY KEY, k int, place int, v int, is_deleted boolean DEFAULT false, at timestamp);
 TRUNCATE models;

@@ -9,8 +9,10 @@
 #include "postgres.h"
 
 #include "base/list.h"
+#include "feed/groups.h"
 #include "feed/old_rows.h"
 #include "feed/purge.h"
+#include "feed/refusal.h"
 #include "feed/selects.h"
 #include "feed/stamped.h"
 #include "feed/whole.h"
@@ -38,23 +40,57 @@ old_rows_are_at_risk(const RunPlan *plan, const Increment *increment, Progress *
 		   purge_took_earliest(plan, increment, progress);
 }
 
+static List *
+version_columns(const RunPlan *plan, const Increment *increment)
+{
+	return lappend_int(list_copy(plan->job.policy.key), increment->column.index);
+}
+
+/*
+ * Can a row of the source get a new stamp, and still go into the same stored row?  If not, its
+ * update is a deletion and an insertion.
+ */
+static bool
+minds_updates(const RunPlan *plan, const Increment *increment)
+{
+	const Stamp *stamp = linitial(increment->stamps);
+
+	return !plan->options->as_loaded &&
+		   !list_member_int(plan->job.policy.key, increment->column.index) &&
+		   (!stamp->occurrence->is_aggregated ||
+			groups_depend_on_filter(plan, list_make1_int(increment->column.index)));
+}
+
+void
+old_rows_check(const RunPlan *plan, Increment *increment)
+{
+	const Occurrence *occurrence = ((Stamp *) linitial(increment->stamps))->occurrence;
+	List *version = version_columns(plan, increment);
+
+	if (minds_updates(plan, increment) &&
+		(occurrence->is_aggregated || list_length(version) > INDEX_MAX_KEYS ||
+		 stamped_values(plan, increment, occurrence, version) == NIL))
+		refusal_note(
+			&increment->feed, ERRCODE_INVALID_OBJECT_DEFINITION,
+			psprintf("%s has been purged, and a run cannot tell its updated rows from new ones",
+					 sql_relation_name(occurrence->relation)),
+			"An update can change a window function's old results, and what is left of the source cannot give them all back.",
+			"Collect the source's rows in an incremental model of their own, and read that. Or set as_loaded=true if they are never updated.");
+}
+
 /* Adds the groups in which a stored row has since got another stamp, as far as its key tells. */
 static void
 add_restamped(GroupSet *groups, const Increment *increment)
 {
 	const Reading *reading = groups->reading;
 	const RunPlan *plan = reading->plan;
-	const Stamp *stamp = linitial(increment->stamps);
 	const Select *target = group_set_target(plan);
-	List *version = lappend_int(list_copy(plan->job.policy.key), increment->column.index);
+	List *version = version_columns(plan, increment);
 	GroupSet *keys;
 	GroupSet *stored;
 	GroupSet *present;
 
-	if (plan->options->as_loaded || stamp->occurrence->is_aggregated ||
-		list_length(version) > INDEX_MAX_KEYS ||
-		list_member_int(plan->job.policy.key, increment->column.index) ||
-		stamped_values(plan, increment, stamp->occurrence, version) == NIL)
+	if (!minds_updates(plan, increment))
 		return;
 	keys = group_set_create(reading, plan->job.policy.key);
 	stored = group_set_create(reading, version);

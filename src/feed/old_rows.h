@@ -16,6 +16,9 @@
 extern bool old_rows_are_at_risk(const RunPlan *plan, const Increment *increment,
 								 Progress *progress);
 
+/* Refuses to spare old rows if an update in the source could leave them stale unnoticed. */
+extern void old_rows_check(const RunPlan *plan, Increment *increment);
+
 /*
  * Reads the rows that are new, or that new ones change: in these window partitions, or with NULL in
  * all.

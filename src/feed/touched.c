@@ -303,6 +303,8 @@ touched_plan(const RunPlan *plan, Increment *increment)
 		increment->has_old_rows_at_risk && groups_have_one_row(plan, increment->feed.unfiltered) &&
 		(touched_reads_groups(increment) ? increment->group_columns != NIL
 										 : reads_all_rows(plan, increment));
+	if (increment->spares_old_rows)
+		old_rows_check(plan, increment);
 	plan_row_key(plan, increment, shape);
 	if (increment->row_key != NIL && increment->feed.has_own_filter &&
 		plan->mode == RUN_INCREMENTAL)
