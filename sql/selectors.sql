@@ -60,6 +60,12 @@ SELECT incmodel_set_defaults('{"tags": ["nightly"]}');
 CALL built('state:modified');
 SELECT incmodel_set_defaults('{}');
 CALL built('state:modified');
+SELECT incmodel_set_defaults('{"vars": {"rate": 2}}');
+CALL built('state:modified');
+SELECT incmodel_set_defaults('{"vars": {"rate": 2}}'), incmodel_set_defaults('{"vars": {"rate": 3}}', 'elsewhere');
+CALL built('state:modified');
+SELECT incmodel_set_defaults('{}'), incmodel_set_defaults('{}', 'elsewhere');
+CALL built('state:modified');
 
 UPDATE rates SET id = 0;
 \set VERBOSITY sqlstate

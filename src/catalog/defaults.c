@@ -30,17 +30,22 @@ catalog_load_defaults(Oid owner)
 	return all;
 }
 
-void
+bool
 catalog_store_defaults(Oid owner, const char *schema, const Jsonb *config)
 {
 	static Statement remove = {
-		"DELETE FROM incmodel.defaults WHERE owner = $1 AND schema_name = $2"};
+		"WITH former AS (DELETE FROM incmodel.defaults WHERE owner = $1 AND schema_name = $2 RETURNING config) "
+		"SELECT WHERE (SELECT config -> 'vars' FROM former) IS DISTINCT FROM $3 -> 'vars'"};
 	static Statement store = {
 		"INSERT INTO incmodel.defaults (owner, schema_name, config) VALUES ($1, $2, $3)"};
 
+	bool has_other_vars;
+
 	catalog_lock_entries(owner);
-	STATEMENT_EXECUTE(&remove, argument_oid(owner), argument_text(schema));
+	has_other_vars = STATEMENT_EXECUTE(&remove, argument_oid(owner), argument_text(schema),
+									   argument_jsonb(config)) > 0;
 	if (config != NULL)
 		STATEMENT_EXECUTE(&store, argument_oid(owner), argument_text(schema),
 						  argument_jsonb(config));
+	return has_other_vars;
 }

@@ -19,7 +19,7 @@ typedef struct StoredDefaults
 /* A list of StoredDefaults. */
 extern List *catalog_load_defaults(Oid owner);
 
-/* A NULL "config" removes them. */
-extern void catalog_store_defaults(Oid owner, const char *schema, const Jsonb *config);
+/* A NULL "config" removes them.  Returns whether the vars among them have changed. */
+extern bool catalog_store_defaults(Oid owner, const char *schema, const Jsonb *config);
 
 #endif

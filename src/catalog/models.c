@@ -321,6 +321,15 @@ catalog_update_definition(const Model *model, bool is_edit)
 }
 
 void
+catalog_touch_definition(int32 id)
+{
+	static Statement update = {
+		"UPDATE incmodel.definition SET changed_at = clock_timestamp() WHERE model_id = $1"};
+
+	STATEMENT_EXECUTE(&update, argument_int(id));
+}
+
+void
 catalog_delete_model(int32 id)
 {
 	static Statement delete_model = {

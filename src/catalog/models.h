@@ -119,6 +119,8 @@ extern bool catalog_model_is_newer_than_snapshot(int32 id);
 extern void catalog_insert_model(Model *model);
 /* "is_edit" says that a user has changed it, and not a run that found its options outdated. */
 extern void catalog_update_definition(const Model *model, bool is_edit);
+/* For an edit of something that the definition does not hold. */
+extern void catalog_touch_definition(int32 id);
 extern void catalog_delete_model(int32 id);
 
 typedef enum ProgressUpdate

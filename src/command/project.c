@@ -74,10 +74,26 @@ project_set_source(const char *source_name, const char *table_name, const char *
 	SPI_finish();
 }
 
-static void
-refresh_definition(void *found)
+typedef struct Refresh
 {
-	Model *model = catalog_load_model(((Model *) found)->id);
+	Model *model;
+	const char *vars_schema; /* the one whose default vars have changed, or NULL */
+} Refresh;
+
+static bool
+gets_defaults_of(const Model *model, const char *schema)
+{
+	return schema != NULL && !model->is_deployed &&
+		   (text_equal(schema, ALL_SCHEMAS) || text_equal(schema, model->schema) ||
+			text_equal(schema, model->target_schema));
+}
+
+static void
+refresh_definition(void *state)
+{
+	const Refresh *refresh = state;
+	Model *model = catalog_load_model(refresh->model->id);
+	bool has_other_vars = gets_defaults_of(refresh->model, refresh->vars_schema);
 	Jsonb *before;
 	bool dropped;
 
@@ -86,25 +102,28 @@ refresh_definition(void *found)
 	model->owner = GetUserId();
 	before = model->config;
 	(void) resolve_definition(model);
-	if (compareJsonbContainers(&before->root, &model->config->root) == 0)
+	if (!has_other_vars && compareJsonbContainers(&before->root, &model->config->root) == 0)
 		return;
 
 	/* One that is busy catches up at its next run. */
-	model = access_open(found, ACCESS_DEFINE, LOCKING_IF_FREE, &dropped);
+	model = access_open(refresh->model, ACCESS_DEFINE, LOCKING_IF_FREE, &dropped);
 	if (model == NULL)
 		return;
 	(void) resolve_definition(model);
 	catalog_update_definition(model, true);
+	if (has_other_vars)
+		catalog_touch_definition(model->id);
 }
 
 /* So that incmodel.models shows what the next runs will do, and when they are due. */
 static void
-refresh_definitions(void)
+refresh_definitions(const char *vars_schema)
 {
 	foreach_ptr(Model, model, catalog_list_models())
 	{
-		ErrorData *error =
-			access_owner(model) == GetUserId() ? attempt(refresh_definition, model) : NULL;
+		ErrorData *error = access_owner(model) == GetUserId()
+							   ? attempt(refresh_definition, &(Refresh){model, vars_schema})
+							   : NULL;
 
 		if (error != NULL && attempt_was_cancelled(error))
 			ReThrowError(error);
@@ -122,6 +141,7 @@ project_set_defaults(Jsonb *config, const char *schema)
 	TemplateValue *defaults = template_dict();
 	ModelName name = schema != NULL ? names_parse(schema) : (ModelName){NULL, ALL_SCHEMAS};
 	List *unknown;
+	bool has_other_vars;
 
 	begin_change();
 	if (name.schema != NULL)
@@ -137,9 +157,9 @@ project_set_defaults(Jsonb *config, const char *schema)
 		ereport(NOTICE,
 				errmsg("these default options have no effect here: %s", text_join(unknown, ", ")));
 
-	catalog_store_defaults(GetUserId(), name.name,
-						   defaults->keys != NIL ? json_from_dict(defaults) : NULL);
-	refresh_definitions();
+	has_other_vars = catalog_store_defaults(
+		GetUserId(), name.name, defaults->keys != NIL ? json_from_dict(defaults) : NULL);
+	refresh_definitions(has_other_vars ? name.name : NULL);
 	schedule_keep_in_step(GetUserId(), dict_get(defaults, "refresh_interval") != NULL);
 	SPI_finish();
 }
